@@ -1,0 +1,53 @@
+# Every target first installs what it needs, inside this folder.
+SHELL := bash
+.SHELLFLAGS := -o pipefail -ec
+.DELETE_ON_ERROR:
+.PHONY: demo test lint bench accuracy reproduce workflow slurm clean
+
+PYTHON ?= python3
+UV := .tools/bin/uv
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+demo: .venv/ready
+	mkdir -p build/demo
+	grisk simulate --preset grs-nbc --null-variants 20000 --out build/demo/study
+	grisk assoc --bfile build/demo/study.train | grisk weights --top 45 | grisk score --bfile build/demo/study.test | grisk evaluate
+
+test: .venv/ready
+	pytest -n auto
+
+lint: .venv/ready
+	ruff check .
+	ruff format --check .
+	mypy
+	lint-imports
+
+bench: .venv/ready
+	python -m benchmarks.speed $(ARGS)
+
+accuracy: .venv/ready
+	python -m benchmarks.accuracy $(ARGS)
+
+reproduce: .venv/ready
+	$(MAKE) -C examples/papers OUT=$(CURDIR)/build/papers
+
+workflow: .venv/workflow-ready
+	examples/cluster/check.sh local build/workflow
+
+slurm: .venv/workflow-ready
+	examples/cluster/with-slurm.sh examples/cluster/check.sh slurm build/slurm
+
+clean:
+	rm -rf build
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv
+
+.venv/ready: pyproject.toml uv.lock | $(UV)
+	$(UV) sync --quiet --frozen --inexact --compile-bytecode
+	touch $@
+
+.venv/workflow-ready: .venv/ready
+	$(UV) sync --quiet --frozen --inexact --group workflow
+	touch $@

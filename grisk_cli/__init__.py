@@ -1,0 +1,1 @@
+"""Genetic risk prediction on PLINK filesets. The Python interface is `grisk_cli.api`."""

@@ -1,0 +1,34 @@
+"""The `grisk` process. Start-up and exit are most of a fast run, so both are trimmed here."""
+
+import atexit
+import gc
+import os
+import sys
+
+
+class _WithoutPandas:
+    """Where pandas is installed, pyarrow imports it only to check types, which costs more than a small job."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("grisk does not use pandas", name=name)
+
+
+def main() -> None:
+    gc.disable()  # imports would trigger it again and again; the arrays need only reference counts
+    # All parallel work goes through one pool of --threads threads, so no library may start its own.
+    for library in ("OPENBLAS", "MKL", "OMP", "NUMBA", "RAYON", "BED_READER"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    sys.meta_path.insert(0, _WithoutPandas())
+    try:
+        from grisk_cli.commands.main import run
+
+        status = run()
+    except KeyboardInterrupt:
+        status = 130
+    atexit._run_exitfuncs()
+    os._exit(status)  # every output is flushed and closed; tearing down the interpreter takes a tenth of a second
+
+
+if __name__ == "__main__":
+    main()

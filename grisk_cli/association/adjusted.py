@@ -1,0 +1,110 @@
+"""Fits that need each person's genotype: with covariates, for a quantity, or on X, Y and MT."""
+
+import math
+
+import numpy as np
+
+from grisk_cli.association.covariates import independent_rows
+from grisk_cli.association.regression import Fit, fit_linear, fit_logistic, fit_trait, sigmoid, student_neg_log10_p, wald_test
+from grisk_cli.errors import GriskError
+from grisk_cli.genotypes.bed import MISSING
+from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.genotypes.people import Trait
+from grisk_cli.kernels import adjusted
+from grisk_cli.kernels.count_fits import separated, wald_neg_log10_p
+from grisk_cli.kernels.formulas import normal_neg_log10_p
+from grisk_cli.kernels.packing import unpack
+from grisk_cli.tables.statistics import COLLINEAR, FIRTH, NO_CONVERGENCE, OK, TOO_FEW
+
+
+class AdjustedFits:
+    """The null model, fitted once, from which every variant's fit starts."""
+
+    def __init__(self, fileset: Fileset, trait: Trait, basis: np.ndarray) -> None:
+        self._columns = fileset.columns[trait.known]
+        self._mask = fileset.groups(trait.known[None]).masks[0]
+        self._binary, self._basis = trait.binary, basis
+        outcome = trait.values[trait.known]
+        self._unit = 1.0 if trait.binary else float(outcome.std())
+        self._outcome = outcome if trait.binary else (outcome - outcome.mean()) / self._unit
+        self._null = fit_trait(basis, self._outcome, trait.binary)
+        if not trait.binary and self._null.deviance < 1e-12 * len(outcome):
+            raise GriskError(f"the covariates determine trait {trait.name}; leave out the one that repeats it")
+        self._lay_out(fileset.width)
+
+    def _lay_out(self, width: int) -> None:
+        """The kernel's tiles, with zeros for the people left out."""
+        log_odds = self._null.coefficients @ self._basis
+        fitted = sigmoid(log_odds) if self._binary else log_odds
+        weight = np.maximum(fitted * (1 - fitted), 1e-30) if self._binary else np.ones(len(fitted))
+        residual = self._outcome - fitted
+        basis = np.linalg.solve(np.linalg.cholesky((self._basis * weight) @ self._basis.T), self._basis)
+
+        def tiled(rows: np.ndarray) -> np.ndarray:
+            padded = np.zeros((len(rows), -(-width // adjusted.TILE) * adjusted.TILE), np.float32)
+            padded[:, self._columns] = rows
+            return padded.reshape(len(rows), -1, adjusted.TILE)
+
+        self._tiles = np.ascontiguousarray(tiled(basis).transpose(1, 0, 2))
+        self._per_person = tiled(np.array([np.ones(len(fitted)), weight, residual, log_odds, self._outcome, (basis**2).sum(axis=0)]))
+        self._by_person = np.zeros((width, (len(basis) + 16) // 16 * 16), np.float32)
+        self._by_person[self._columns, : len(basis) + 1] = np.vstack([basis * np.sqrt(weight), residual / np.sqrt(weight)]).T
+
+    def additive(self, block: np.ndarray, counts: np.ndarray, fit: np.ndarray) -> np.ndarray:
+        """Rows of the first allele's effect, its standard error and -log10 P, where `fit` is OK. Updates `fit`."""
+        pooled = counts.sum(axis=1)
+        called = pooled.sum(axis=1)
+        fit[(fit == OK) & (called <= len(self._basis) + 1)] = TOO_FEW
+        todo = fit == OK
+        if self._binary:
+            fit[todo & (separated(counts) | self._null.firth)] = FIRTH
+        methods = np.where(fit == FIRTH, adjusted.FIRTH, adjusted.LOGISTIC if self._binary else adjusted.LINEAR) * todo
+        fits = np.full((len(block), 2), np.nan)
+        adjusted.fit_adjusted(
+            block, self._mask, methods, (pooled[:, 2] - pooled[:, 0]) / np.maximum(called, 1), called / len(self._outcome),
+            self._tiles, self._by_person, self._per_person, self._null.deviance, fits,
+        )  # fmt: skip
+        freedom = called - len(self._basis) - 1
+        for row in np.flatnonzero(todo & np.isnan(fits[:, 0])):
+            calls = unpack(block[row : row + 1], self._columns)[0]
+            exact = self._fit_exactly(calls, (calls - 1.0)[None], firth=fit[row] == FIRTH)
+            if exact is None or not exact.errors[-1] > 0:
+                fit[row] = COLLINEAR if exact is None else NO_CONVERGENCE
+            else:
+                fits[row], fit[row] = (exact.coefficients[-1], exact.errors[-1]), FIRTH if exact.firth else OK
+                freedom[row] = called[row] - len(exact.errors)
+        z = fits[:, 0] / fits[:, 1]
+        return np.vstack([fits.T * self._unit, wald_neg_log10_p(z) if self._binary else student_neg_log10_p(z, freedom)])
+
+    def _fit_exactly(self, calls: np.ndarray, codings: np.ndarray, firth: bool = False) -> Fit | None:
+        """The general fit on the people with a call; None if the covariates explain a coding."""
+        called = calls != MISSING
+        design = np.compress(called, np.vstack([self._basis, codings]), axis=1)
+        kept = independent_rows(design)
+        if not kept[len(self._basis) :].all():
+            return None
+        if not self._binary:
+            return fit_linear(design[kept], self._outcome[called])
+        start = np.append(self._null.coefficients, np.zeros(len(codings))) if kept.all() else None
+        return fit_logistic(design[kept], self._outcome[called], start, firth)
+
+    def genotypic(self, packed_row: np.ndarray, swapped: bool) -> tuple[float, float, float]:
+        """One and two copies of A1 against none, and -log10 P of the test of all genotypes seen."""
+        calls = unpack(packed_row[None], self._columns)[0]
+        copies = np.where(calls == MISSING, -1, 2 - calls.astype(int) if swapped else calls)
+        seen = [level for level in range(3) if (copies == level).any()]
+        codings = np.array([copies == level for level in seen[1:]], float)
+        full = self._fit_exactly(calls, codings)
+        null = self._fit_exactly(calls, codings[:0]) if (calls == MISSING).any() else self._null
+        if full is None or null is None or not (full.errors > 0).all():
+            return math.nan, math.nan, math.nan
+        effects = dict(zip(seen[1:], full.coefficients[-len(codings) :] * self._unit, strict=True)) if seen[0] == 0 else {}
+        people = int((calls != MISSING).sum())
+        if self._binary:
+            gain = max(null.deviance - full.deviance, 0)
+            evidence = gain / 2 / math.log(10) if len(codings) == 2 else normal_neg_log10_p(math.sqrt(gain))
+        elif len(codings) == 2:  # the F test, which is this likelihood ratio's exact form
+            evidence = (people - len(full.errors)) / 2 * math.log10(max(null.deviance / full.deviance, 1))
+        else:
+            evidence = wald_test(full, people, binary=False)
+        return effects.get(1, math.nan), effects.get(2, math.nan), evidence

@@ -1,0 +1,113 @@
+"""The shared options' values, and the data that they name, each read when first needed."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+from grisk_cli.errors import GriskError, UsageError
+from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.genotypes.people import People, Trait, Variable
+from grisk_cli.genotypes.selection import VariantFilter
+from grisk_cli.genotypes.variants import HUMAN_AUTOSOMES
+from grisk_cli.models.selection import Choice
+from grisk_cli.tables.filesets import open_fileset
+from grisk_cli.tables.model_types import Exposure
+from grisk_cli.tables.people import read_people_list, read_variant_list
+from grisk_cli.tables.statistics import Statistics
+from grisk_cli.tables.traits import FAM_TRAIT, fam_trait, read_trait
+from grisk_cli.tables.variables import read_variables
+
+log = logging.getLogger(__name__)
+_COMPANIONS = {"pheno_name": "pheno", "covar_name": "covar", "covar_factor": "covar", "exposure_name": "exposure", "keep": "bfile", "remove": "bfile"}
+
+
+@dataclass
+class Inputs:
+    seed: int = 1
+    bfile: tuple[str, ...] = ()
+    keep: str | None = None
+    remove: str | None = None
+    extract: str | None = None
+    exclude: str | None = None
+    chromosomes: tuple[tuple[str, ...], ...] = ()
+    exclude_range: tuple[tuple[str, float, float], ...] = ()
+    autosomes: int | None = None
+    pheno: str | None = None
+    pheno_name: str | None = None
+    case: str | None = None
+    id_name: str | None = None
+    covar: str | None = None
+    covar_name: tuple[str, ...] | None = None
+    covar_factor: tuple[str, ...] | None = None
+    exposure: str | None = None
+    exposure_name: tuple[str, ...] | None = None
+    columns: dict[str, str] | None = None
+
+    @staticmethod
+    def take(values: dict[str, Any]) -> "Inputs":
+        """Remove the shared options from a command's values."""
+        for companion, principal in _COMPANIONS.items():
+            if values.get(companion) and not values.get(principal):
+                raise UsageError(f"--{companion.replace('_', '-')} needs --{principal}")
+        return Inputs(**{field.name: values.pop(field.name) for field in fields(Inputs) if field.name in values})
+
+    @cached_property
+    def variant_filter(self) -> VariantFilter:
+        extract, exclude = (None if path is None else read_variant_list(path) for path in (self.extract, self.exclude))
+        chromosomes = tuple(label for labels in self.chromosomes for label in labels)
+        return VariantFilter(extract, exclude, chromosomes, self.exclude_range, self.autosomes or HUMAN_AUTOSOMES)
+
+    @cached_property
+    def fileset(self) -> Fileset:
+        keep, remove = (None if path is None else read_people_list(path, self.id_name) for path in (self.keep, self.remove))
+        return open_fileset(*self.bfile, keep=keep, remove=remove, variants=self.variant_filter, autosomes=self.autosomes)
+
+    @cached_property
+    def trait(self) -> Trait:
+        return self.trait_of(self.fileset.people)
+
+    def trait_of(self, people: People) -> Trait:
+        trait = fam_trait(self.fileset, self.case) if self.pheno is None else read_trait(self.pheno, people, self.pheno_name, self.case, self.id_name)
+        log.info(trait.describe())
+        return trait
+
+    def covariates(self, people: People, trait: Trait) -> list[Variable]:
+        if self.covar is None:
+            return []
+        return read_variables(self.covar, people, self.covar_name or (), self.covar_factor or (), trait, self.id_name)
+
+    def exposures(self, trait: Trait) -> list[Variable]:
+        if self.exposure is None:
+            return []
+        return read_variables(self.exposure, self.fileset.people, self.exposure_name or (), (), trait, self.id_name)
+
+    def model_exposures(self, wanted: Sequence[Exposure]) -> list[Variable]:
+        """Only the columns that a model uses, each read as it was in training."""
+        if self.exposure is None:
+            return []
+        names, categories = [e.name for e in wanted], [e.name for e in wanted if e.levels is not None]
+        return read_variables(self.exposure, self.fileset.people, names, categories, None, self.id_name)
+
+    def statistics(self, paths: Sequence[str]) -> Statistics:
+        from grisk_cli.tables.sumstats import read_statistics
+
+        return read_statistics(*paths, columns=self.columns, autosomes=self.autosomes or HUMAN_AUTOSOMES)
+
+    def choice(self, values: dict[str, Any]) -> Choice:
+        if values["everything"] and (values["top"] or values["max_p"]):
+            raise UsageError("--all does not go with --top or --max-p")
+        if not self.bfile and values["clump_r2"] != Choice.clump_r2:
+            raise UsageError("--clump-r2 needs genotypes; give --bfile")
+        return Choice(**values, filters=self.variant_filter)
+
+    def refit_trait(self, statistics: Statistics | None, adjusts: bool) -> Trait:
+        """The trait for a fit on the genotypes, which must be the one that the statistics are of."""
+        if statistics is None or statistics.trait is None:
+            return self.trait
+        if self.pheno is None and statistics.trait != FAM_TRAIT:
+            raise GriskError(f"the statistics are of trait {statistics.trait}, and the .fam may hold another; give the same --pheno here")
+        if adjusts and self.covar is None and (statistics.covariates or (self.trait.binary and not statistics.has_counts)):
+            raise GriskError("the statistics were adjusted for covariates, and a fit without them would undo that; give the same --covar here")
+        return self.trait

@@ -1,0 +1,86 @@
+"""Options that several commands share, declared once. Their values arrive together, as `Inputs`."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+from click import option
+
+from grisk_cli.commands import terminal
+from grisk_cli.commands.values import CHROMOSOMES, COLUMNS, COUNT, MAF, NAMES, REGION, SHARE, InputFile, Number, OutputFile
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(lambda inner, decorator: decorator(inner), reversed(decorators), function)
+
+
+def genotypes(required: bool = True, purpose: str = "The fileset") -> Decorator:
+    return together(
+        option("--bfile", multiple=True, required=required, metavar="PREFIX", type=click.Path(readable=False),
+               help=f"{purpose}. Repeat it, or quote a glob, for per-chromosome filesets."),
+        option("--keep", type=InputFile(), help="Use only these people."),
+        option("--remove", type=InputFile(), help="Leave out these people."),
+        option("--extract", type=InputFile(), help="Use only these variant IDs."),
+        option("--exclude", type=InputFile(), help="Leave out these variant IDs."),
+        option("--chr", "chromosomes", type=CHROMOSOMES, multiple=True, help="Use only these chromosomes."),
+        option("--exclude-range", type=REGION, multiple=True, help="Leave out a region, such as 6:25e6-34e6. May be repeated."),
+        option("--autosomes", type=COUNT, metavar="N", help="The species' number of autosomes.  [default: 22]"),
+    )  # fmt: skip
+
+
+trait = together(
+    option("--pheno", type=InputFile(), help="Read the trait from this table."),
+    option("--pheno-name", metavar="COLUMN", help="The trait's column."),
+    option("--case", metavar="VALUE", help="The value that marks a case, where it is not obvious."),
+    option("--id-name", metavar="COLUMN", help="The ID column in tables of people."),
+)
+covariates = together(
+    option("--covar", type=InputFile(), help="Adjust for the covariates in this table."),
+    option("--covar-name", type=NAMES, help="Their columns, such as age,PC1-PC10.  [default: all but the IDs]"),
+    option("--covar-factor", type=NAMES, help="Columns whose numbers are categories."),
+)
+exposures = together(
+    option("--exposure", type=InputFile(), help="A table of exposures: risk factors other than genotypes."),
+    option("--exposure-name", type=NAMES, help="Their columns.  [default: all but the IDs]"),
+)
+columns = option("--columns", type=COLUMNS, help="Name the columns of another program's table: CHROM POS ID A1 A2 A1_FREQ BETA OR SE P NEG_LOG10_P INFO.")
+choice = together(
+    option("--top", type=COUNT, metavar="K", help="Use the best K variants."),
+    option("--max-p", type=Number(0, 1, min_open=True), metavar="P", help="Use the variants with at most this P."),
+    option("--all", "everything", is_flag=True, help="Use every variant."),
+    option("--rank-by", type=click.Choice(["p", "bf"]), default="p", show_default=True, help="Rank by P or by Bayes factor."),
+    option("--clump/--no-clump", default=None, help="Keep one variant per locus.  [default: except with --all and joint fits]"),
+    option("--clump-r2", type=SHARE, default=0.1, show_default=True, metavar="R2", help="Drop variants with more r2 to a better one; needs --bfile."),
+    option("--clump-kb", type=Number(0), default=250, show_default=True, metavar="KB", help="The reach of a clump."),
+    option("--maf", type=MAF, default=0, metavar="F", help="The least minor allele frequency."),
+    option("--min-info", type=Number(0), metavar="INFO", help="The least imputation quality."),
+    columns,
+)
+out = option("-o", "--out", type=OutputFile(), default="-", metavar="FILE", help="Write here, not to stdout; .gz compresses.")
+_every_command = together(
+    option("--threads", type=click.IntRange(1, 1024), metavar="N", help="[default: the CPUs that the job has]"),
+    option("--seed", type=click.IntRange(0, 2**32 - 1), default=1, show_default=True, metavar="N", help="For whatever is random."),
+    option("-q", "--quiet", is_flag=True, help="Print only warnings and errors."),
+)
+
+
+def with_inputs(function: Callable[..., None]) -> Callable[..., None]:
+    """Add the options of every command, apply them, and pass the shared options as the first argument."""
+
+    @functools.wraps(function)
+    def run(threads: int | None, quiet: bool, **values: Any) -> None:
+        context = click.get_current_context()
+        terminal.start_messages(context.info_name or "", quiet)
+        from grisk_cli.commands.inputs import Inputs
+        from grisk_cli.commands.paths import check_paths
+        from grisk_cli.genotypes.parallel import settings
+
+        settings.threads = threads or settings.threads
+        settings.track = terminal.track if terminal.is_watched() else None
+        check_paths(context)
+        function(Inputs.take(values), **values)
+
+    return _every_command(run)

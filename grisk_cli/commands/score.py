@@ -1,0 +1,96 @@
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from grisk_cli.commands import options
+from grisk_cli.commands.values import PREVALENCE, SHARE, SIZES, InputFile, Number, OutputFile, several
+from grisk_cli.errors import GriskError, UsageError, listing
+
+if TYPE_CHECKING:
+    from grisk_cli.commands.inputs import Inputs
+    from grisk_cli.genotypes.people import Trait
+
+log = logging.getLogger(__name__)
+
+
+@click.command(short_help="Score people with one or more models.")
+@click.argument("models", metavar="[MODEL]...", nargs=-1, type=InputFile())
+@options.genotypes(purpose="The people to score")
+@click.option("--nested", type=SIZES, default=(), help="Score the first K variants, for each of these K.")
+@click.option("--add", type=several("probability", "class", "z", "percentile"), default=(), help="Extra columns for each score.")
+@click.option("--prevalence", type=PREVALENCE, help="The share of cases among people like these; study takes the training set's.")
+@click.option("--loss-ratio", type=Number(0, min_open=True), metavar="L", help="The class is case above a probability of L/(1+L).  [default: 1]")
+@click.option("--threshold", type=Number(), metavar="SCORE", help="The class is case above this score.")
+@click.option("--reference", multiple=True, metavar="PREFIX", type=click.Path(readable=False), help="A panel for frequencies, z and percentile.")
+@click.option("--min-match", type=SHARE, default=0.75, show_default=True, metavar="F", help="The least share of variants, and of weight, that must match.")
+@click.option("--skip-unmatched", is_flag=True, help="Leave out the models under --min-match.")
+@click.option("--match-log", type=OutputFile(), help="Write each model row's fate.")
+@click.option("--missing", type=click.Choice(["mean", "zero"]), default="mean", show_default=True, help="What a missing call adds.")
+@click.option("--ambiguous", type=click.Choice(["auto", "keep", "drop"]), default="auto", show_default=True, help="What to do with A/T and C/G variants.")
+@options.columns
+@options.exposures
+@options.trait
+@options.out
+@options.with_inputs
+def score(
+    inputs: Inputs, models: tuple[str, ...], prevalence: float | str | None, loss_ratio: float | None, threshold: float | None,
+    reference: tuple[str, ...], match_log: str | None, out: str, **chosen: Any,
+) -> None:  # fmt: skip
+    """Score a fileset with each MODEL: grisk's own, PGS Catalog scoring files or PLINK score files.
+
+    \b
+    Examples:
+      grisk score model.tsv --bfile test --add probability --prevalence 0.05
+      grisk score PGS*.txt.gz --bfile 'biobank/chr*' --add percentile -o scores.tsv.gz
+    """
+    from grisk_cli.commands.paths import or_stdin
+    from grisk_cli.scoring.risk import Decision
+
+    if (threshold is not None or loss_ratio) and ("class" not in chosen["add"] or (threshold is not None and loss_ratio)):
+        raise UsageError("--threshold and --loss-ratio are two ways to draw --add class; give one of them, with it")
+    decision = Decision(prevalence, loss_ratio or 1, threshold)
+    if prevalence and not decision.needs_probability(chosen["add"]):
+        log.warning("--prevalence changes only --add probability and class")
+    paths, fileset = or_stdin(models, "a model"), inputs.fileset
+    from grisk_cli.scoring.scorer import Scorer, Scoring
+    from grisk_cli.tables.filesets import open_fileset
+    from grisk_cli.tables.models import read_models
+    from grisk_cli.tables.scores import write_scores
+    from grisk_cli.tables.streams import write_text
+
+    panel = open_fileset(*reference, autosomes=inputs.autosomes) if reference else None
+    scorer = Scorer(fileset, Scoring(decision=decision, **chosen), _trait(inputs), panel)
+    traits = set()
+
+    def add_models() -> Iterator[bytes]:
+        for number, (name, model) in enumerate(read_models(*paths, columns=inputs.columns)):
+            traits.add(model.about.get("trait", "fam"))
+            match = scorer.add(name, model, inputs.model_exposures(model.exposures) if model.exposures else ())
+            yield from match.log(name, model.variants, fileset.variants, header=number == 0) if match_log else ()
+            del model, match  # or else two would be in memory at once
+
+    if match_log:
+        write_text(match_log, add_models())
+    else:
+        list(add_models())
+    scores = scorer.finish()
+    if inputs.pheno is None and (others := sorted(traits - {"fam"})):
+        log.warning(f"PHENO is NA: the model's trait, {listing(others)}, came from a table and the .fam may hold another; give --pheno")
+        scores = replace(scores, trait=None)
+    write_scores(out, scores)
+
+
+def _trait(inputs: Inputs) -> Trait | None:
+    """Scoring needs no trait, so a .fam whose last column is not one is no obstacle."""
+    try:
+        return inputs.trait
+    except GriskError as error:
+        if inputs.pheno or inputs.case:
+            raise
+        log.warning(f"PHENO is NA: {error}")
+        return None

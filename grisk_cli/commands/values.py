@@ -1,0 +1,129 @@
+"""The kinds of value that options take."""
+
+import math
+import os
+import re
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+PLOT_ENDINGS = (".png", ".svg", ".pdf")
+
+
+class InputFile(click.Path):
+    """Marks an input, so that no output may name it. Errors in reading it are bad data, not bad usage."""
+
+    def __init__(self) -> None:
+        super().__init__(allow_dash=True, readable=False)
+
+
+class OutputFile(click.Path):
+    def __init__(self, endings: tuple[str, ...] = ()) -> None:
+        super().__init__(dir_okay=False, allow_dash=True, readable=False)
+        self._endings = endings
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not value or (self._endings and os.path.splitext(value)[1].lower() not in self._endings):
+            self.fail(f"the name must end in {' or '.join(self._endings)}" if value else "the name is empty", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+class Number(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        return number if math.isfinite(number) else self.fail(f"{value} is not a finite number", param, ctx)
+
+    def _describe_range(self) -> str:
+        return "" if self.min is None and self.max is None else super()._describe_range()
+
+
+class Parsed(click.ParamType):
+    """Text with a syntax of its own, which `name` shows."""
+
+    def __init__(self, name: str, parse: Callable[[str], Any]) -> None:
+        self.name, self._parse = name, parse
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return self.name
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parse(value) if isinstance(value, str) else value
+        except (ValueError, OverflowError):
+            self.fail(f"{value!r} is not of the form {self.name}", param, ctx)
+
+
+def _require(condition: object) -> None:
+    if not condition:
+        raise ValueError
+
+
+def _names(text: str) -> tuple[str, ...]:
+    names = tuple(name.strip() for name in text.split(",") if name.strip())
+    _require(names)
+    return names
+
+
+def _chromosomes(text: str) -> tuple[str, ...]:
+    labels: list[str] = []
+    for name in _names(text):
+        run = re.fullmatch(r"(?i)(?:chr)?(\d{1,4})-(?:chr)?(\d{1,4})", name)
+        _require(not run or int(run[1]) <= int(run[2]))
+        labels += map(str, range(int(run[1]), int(run[2]) + 1)) if run else [name]
+    return tuple(labels)
+
+
+def _region(text: str) -> tuple[str, float, float]:
+    chromosome, span = text.rsplit(":", 1)
+    start, end = map(float, span.replace(",", "").split("-"))
+    _require(start <= end)
+    return chromosome, start, end
+
+
+def _sizes(text: str) -> tuple[int, ...]:
+    sizes: set[int] = set()
+    for part in _names(text):
+        bounds = [int(bound) for bound in part.split(":")]
+        start, stop, step = bounds if len(bounds) == 3 else (*bounds, 1) if len(bounds) == 2 else (*bounds, *bounds, 1)
+        _require(1 <= start <= stop and step >= 1 and (stop - start) // step < 10**6)
+        sizes.update(range(start, stop + 1, step))
+    return tuple(sorted(sizes))
+
+
+def _shard(text: str) -> tuple[int, int]:
+    number, count = map(int, text.split("/"))
+    _require(1 <= number <= count < 10**6)
+    return number, count
+
+
+def _prevalence(text: str) -> float | str:
+    _require(text == "study" or 0 < float(text) < 1)
+    return text if text == "study" else float(text)
+
+
+def _columns(text: str) -> dict[str, str]:
+    pairs = (pair.split("=", 1) for pair in _names(text))
+    return {role.strip().upper(): name.strip() for role, name in pairs}
+
+
+def several(*choices: str) -> Parsed:
+    def parse(text: str) -> tuple[str, ...]:
+        _require(set(_names(text)) <= set(choices))
+        return tuple(dict.fromkeys(_names(text)))
+
+    return Parsed(",".join(choices), parse)
+
+
+COUNT = click.IntRange(1)
+SHARE = Number(0, 1)
+CHANCE = Number(0, 1, min_open=True, max_open=True)
+MAF = Number(0, 0.5)
+NAMES = Parsed("A,B", _names)
+CHROMOSOMES = Parsed("1-22,X", _chromosomes)
+REGION = Parsed("CHR:START-END", _region)
+SIZES = Parsed("1:200|10,20,50|1:5000:50", _sizes)
+SHARD = Parsed("I/N", _shard)
+PREVALENCE = Parsed("K|study", _prevalence)
+COLUMNS = Parsed("ID=...,A1=...", _columns)
+PLOT = OutputFile(PLOT_ENDINGS)

@@ -1,0 +1,1 @@
+"""Filesets, their people and variants, and the one threaded map."""

@@ -1,0 +1,1 @@
+"""Loops over packed genotypes and count tables. No files, no text tables."""

@@ -1,0 +1,1 @@
+"""From statistics or genotypes to a model."""

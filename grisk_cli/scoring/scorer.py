@@ -1,0 +1,233 @@
+"""Scoring models on a fileset. Each is matched and reduced as it is added, so that many fit in memory."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from statistics import NormalDist
+
+import numpy as np
+
+from grisk_cli.errors import GriskError, UsageError
+from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.genotypes.people import Trait, Variable
+from grisk_cli.genotypes.resources import require_memory, require_within_limit
+from grisk_cli.scoring import checks
+from grisk_cli.scoring.matching import LEAST_PEOPLE, Match, Matcher
+from grisk_cli.scoring.risk import Decision, probabilities, standing
+from grisk_cli.scoring.structured import structured_scores
+from grisk_cli.scoring.sums import Sum, SumBuilder, add_up, running_scores
+from grisk_cli.tables.model_types import Calibration, Model, WeightModel
+from grisk_cli.tables.scores import EXTRAS, Scores
+
+log = logging.getLogger(__name__)
+_SHARE_FOR_STORED_CONTROLS = 0.98
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """The options of `grisk score`."""
+
+    nested: Sequence[int] = ()
+    add: tuple[str, ...] = ()
+    decision: Decision = field(default_factory=Decision)
+    min_match: float = 0.75
+    skip_unmatched: bool = False
+    missing: str = "mean"
+    ambiguous: str = "auto"
+
+
+@dataclass
+class _Request:
+    """A model's columns on one fileset. They are filled in at once, or wait for the shared pass."""
+
+    columns: list[np.ndarray] = field(default_factory=list)
+
+
+class _Cohort:
+    def __init__(self, fileset: Fileset) -> None:
+        self.matcher = Matcher(fileset)
+        self._waiting: list[tuple[Sum, _Request]] = []
+
+    def request(self, model: Model, match: Match, frequency: np.ndarray | None, exposures: Sequence[Variable], options: Scoring) -> _Request:
+        if not isinstance(model, WeightModel):
+            return _Request([structured_scores(model, match, self.matcher.fileset, exposures)])
+        builder = SumBuilder(model, match, self.matcher, frequency, options.missing == "zero")
+        sizes = options.nested or [len(model.variants)]
+        if model.is_ensemble and model.calibration:
+            parts = running_scores(self.matcher, [builder.build(row, row + 1) for row in range(sizes[-1])])
+            return _Request(_ensemble(parts, model.calibration.intercept, sizes))
+        if options.nested:
+            segments = [builder.build(start, stop) for start, stop in zip([0, *sizes], sizes, strict=False)]
+            return _Request(list(running_scores(self.matcher, segments)))
+        self._waiting.append((builder.build(), _Request()))
+        return self._waiting[-1][1]
+
+    def run(self) -> None:
+        if self._waiting:
+            totals = add_up(self.matcher, [one for one, _ in self._waiting], "Scoring")
+            while totals:
+                one, request = self._waiting.pop()
+                request.columns.append(totals.pop() / one.scale)
+
+
+def _ensemble(parts: Iterable[np.ndarray], intercept: float, sizes: Sequence[int]) -> list[np.ndarray]:
+    """The log odds of the mean probability of the nested classifiers, less the intercept."""
+    columns, wanted = [], set(sizes)
+    case = control = np.array(-np.inf)
+    for size, scores in enumerate(parts, 1):
+        case = np.logaddexp(case, -np.logaddexp(0, -scores - intercept))
+        control = np.logaddexp(control, -np.logaddexp(0, scores + intercept))
+        if size in wanted:
+            columns.append(case - control - intercept)
+    return columns
+
+
+@dataclass(frozen=True)
+class _Job:
+    names: list[str]
+    scores: _Request
+    calibration: Calibration | None
+    comparable: _Request  # the scores that z and percentile place
+    among: _Request | NormalDist
+
+
+class Scorer:
+    def __init__(
+        self,
+        fileset: Fileset,
+        options: Scoring | None = None,
+        trait: Trait | None = None,
+        reference: Fileset | None = None,
+        on_training_data: str = "any AUC from them is inflated",
+    ) -> None:
+        self._on_training_data = on_training_data
+        self._fileset, self._options, self._trait = fileset, options or Scoring(), trait
+        self._cohort, self._panel = _Cohort(fileset), _Cohort(reference) if reference else None
+        self._jobs: dict[str, _Job] = {}
+        self._refusals: dict[str, str] = {}
+
+    def add(self, name: str, model: Model, exposures: Sequence[Variable] = ()) -> Match:
+        """Match a model and queue its sum. One that matches too little is refused by `finish`."""
+        options, matcher = self._options, self._cohort.matcher
+        self._check(name, model)
+        calibration = options.decision.calibration(name, model, bool(options.nested)) if options.decision.needs_probability(options.add) else None
+        match = self._match(name, model, matcher)
+        by_count, by_weight = checks.matched_shares(name, model, match)
+        if min(by_count, by_weight) < options.min_match or by_count == 0:
+            self._refusals[name] = (
+                f"{name}: only {by_count:.1%} of its variants and {by_weight:.1%} of its weight are in {self._fileset.name}, "
+                f"under --min-match {options.min_match:g}; {checks.likely_cause(model, match, self._fileset)}"
+            )
+            return match
+        if checks.is_training_data(model, match, self._fileset, self._trait):
+            log.warning(f"{name}: these people are its training data (the allele frequencies are the same), so {self._on_training_data}")
+        frequency, panel_match = model.frequency, None
+        if self._panel:
+            panel_match = self._match(f"{name} in the reference", model, self._panel.matcher)
+            frequency = self._panel.matcher.frequency(panel_match)
+            if model.frequency is not None:
+                frequency = np.where(np.isnan(frequency), model.frequency, frequency)
+
+        def request(cohort: _Cohort, match: Match) -> _Request:
+            return cohort.request(model, match, frequency, exposures, options)
+
+        scores = comparable = request(self._cohort, match)
+        among: _Request | NormalDist = scores
+        if {"z", "percentile"} & set(options.add):
+            if self._panel and panel_match:
+                comparable, among = self._against_panel(name, model, match, panel_match, self._panel, request, scores)
+            else:
+                among = self._stored_controls(name, model, by_weight) or scores
+        names = [f"{name}@{size}" for size in options.nested] or [name]
+        self._jobs[name] = _Job(names, scores, calibration, comparable, among)
+        return match
+
+    def _check(self, name: str, model: Model) -> None:
+        nested = self._options.nested
+        if name in self._jobs or name in self._refusals or name.upper() in ("FID", "IID", "PHENO"):
+            raise GriskError(f"two columns would be named {name}; rename a model's file")
+        if nested and not isinstance(model, WeightModel):
+            raise UsageError(f"{name} is not a table of weights, so it has no --nested parts")
+        if nested and nested[-1] > len(model.variants):
+            raise GriskError(f"--nested goes up to {nested[-1]:,}, but {name} has only {len(model.variants):,} variants")
+        columns = (len(self._jobs) + 1) * max(1, len(nested)) * (1 + len(self._options.add))
+        require_within_limit(columns, "score columns")
+        require_memory(8 * columns * len(self._fileset.people), f"a table of {columns:,} scores", "ask for fewer at a time")
+
+    def _match(self, name: str, model: Model, matcher: Matcher) -> Match:
+        match = matcher.locate(model.variants)
+        if isinstance(model, WeightModel) and model.unusable is not None:
+            match.drop_unusable(model.unusable)
+        panel = self._panel.matcher if self._panel and matcher is not self._panel.matcher else None
+        matcher.settle_strands(name, match, model.frequency, self._options.ambiguous, panel)
+        if isinstance(model, WeightModel):
+            checks.drop_repeats(name, model, match, len(matcher.fileset.variants))
+        return match
+
+    def _against_panel(
+        self, name: str, model: Model, match: Match, panel_match: Match, panel: _Cohort,
+        request: Callable[[_Cohort, Match], _Request], scores: _Request,
+    ) -> tuple[_Request, _Request]:  # fmt: skip
+        """The cohort's and the panel's scores over the variants that both have."""
+        if model.exposures:
+            raise UsageError(f"{name} uses exposures, which a reference panel does not have; leave out --reference")
+        both = match.found & panel_match.found
+        own, theirs = (Match(np.where(both, one.rows, -1), one.flags) for one in (match, panel_match))
+        if min(checks.matched_shares(f"{name} in both filesets", model, own)) < max(self._options.min_match, 1e-12):
+            raise GriskError(f"{name}: too little of it is in the reference; {checks.likely_cause(model, panel_match, panel.matcher.fileset)}")
+        log.info(f"{name}: z and percentile are against the {len(panel.matcher.fileset.people):,} people of the reference")
+        return scores if both.sum() == match.found.sum() else request(self._cohort, own), request(panel, theirs)
+
+    def _stored_controls(self, name: str, model: Model, share: float) -> NormalDist | None:
+        stored, options = model.calibration, self._options
+        whole = not options.nested and options.missing == "mean" and share >= _SHARE_FOR_STORED_CONTROLS
+        if whole and stored and stored.control_mean is not None and stored.control_sd and stored.control_sd > 0:
+            log.info(f"{name}: z and percentile are against the controls stored in the model")
+            return NormalDist(stored.control_mean, stored.control_sd)
+        if len(self._fileset.people) < LEAST_PEOPLE:
+            raise GriskError(
+                f"{name}: z and percentile need people to compare with, and {len(self._fileset.people)} are too few; "
+                "give --reference PANEL, or a model made with --calibrate that matches in full"
+            )
+        log.info(f"{name}: z and percentile are against the {len(self._fileset.people):,} people scored")
+        return None
+
+    def finish(self) -> Scores:
+        if self._refusals and not (self._options.skip_unmatched and self._jobs):
+            remedy = "; --skip-unmatched scores the other models" if self._jobs else ""
+            raise GriskError(f"{next(iter(self._refusals.values()))} (--match-log FILE lists every variant{remedy})")
+        for refusal in self._refusals.values():
+            log.warning(f"skipped {refusal}")
+        for cohort in filter(None, (self._cohort, self._panel)):
+            cohort.run()
+        columns = {}
+        for job in self._jobs.values():
+            for number, name in enumerate(job.names):
+                columns[name] = job.scores.columns[number]
+                columns |= {f"{name}:{extra}": values for extra, values in self._extras(job, number).items()}
+        return Scores(self._fileset.people, self._trait, columns)
+
+    def _extras(self, job: _Job, number: int) -> dict[str, np.ndarray]:
+        wanted, scores, extras = self._options.add, job.scores.columns[number], {}
+        if job.calibration:
+            extras["probability"] = probabilities(scores, job.calibration)
+        if "class" in wanted:
+            extras["class"] = self._options.decision.classes(scores, job.calibration)
+        if {"z", "percentile"} & set(wanted):
+            extras |= standing(job.comparable.columns[number], job.among if isinstance(job.among, NormalDist) else job.among.columns[number])
+        return {extra: extras[extra] for extra in wanted if extra in EXTRAS}
+
+
+def score(
+    models: Model | Iterable[tuple[str, Model]],
+    fileset: Fileset,
+    options: Scoring | None = None,
+    trait: Trait | None = None,
+    reference: Fileset | None = None,
+    exposures: Sequence[Variable] = (),
+) -> Scores:
+    """Score one model, named SCORE, or several named ones in one pass."""
+    scorer = Scorer(fileset, options, trait, reference)
+    for name, model in [("SCORE", models)] if isinstance(models, Model) else models:
+        scorer.add(name, model, exposures)
+    return scorer.finish()

@@ -1,0 +1,161 @@
+"""Weighted sums over a fileset: any number of them in one pass, reading only the rows that they need."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from queue import SimpleQueue
+
+import numpy as np
+
+from grisk_cli.errors import GriskError
+from grisk_cli.genotypes.bed import row_bytes
+from grisk_cli.genotypes.fileset import allele_frequency, oriented
+from grisk_cli.genotypes.parallel import run_all, settings, spans
+from grisk_cli.genotypes.people import MALE
+from grisk_cli.genotypes.resources import require_memory
+from grisk_cli.genotypes.variants import HAPLOID, chromosome_names, is_among
+from grisk_cli.kernels.bits import LANES
+from grisk_cli.kernels.lookup import ROWS_PER_VISIT, add_scores, place_weights
+from grisk_cli.scoring.matching import LEAST_PEOPLE, Match, Matcher
+from grisk_cli.tables.model_types import WeightModel, by_copies, hardy_weinberg_mean
+
+
+@dataclass(frozen=True)
+class Sum:
+    """A model's matched weights, in the fileset's order. Totals are integers in units of 1 / `scale`."""
+
+    rows: np.ndarray
+    swapped: np.ndarray
+    weights: np.ndarray  # as in WeightModel
+    missing: np.ndarray | None  # None or NaN where the cohort's own frequency decides
+    scale: float
+    unmatched: tuple[int, int] = (0, 0)  # what the absent variants add: to everyone, and on Y to males
+
+    def __getitem__(self, kept: np.ndarray | slice) -> "Sum":
+        missing = None if self.missing is None else self.missing[kept]
+        return replace(self, rows=self.rows[kept], swapped=self.swapped[kept], weights=self.weights[kept], missing=missing)
+
+
+def fixed_point_scale(model: WeightModel) -> float:
+    """The greatest power of two at which no total overflows. It depends on the model alone, and not on its order."""
+    sizes = np.abs(model.weights).max(axis=1) * (2 if model.weights.shape[1] == 1 else 1)
+    if model.missing is not None:
+        np.fmax(sizes, np.abs(model.missing), out=sizes)
+    largest = max(float(sizes.max(initial=0)), 1e-200)
+    sizes *= 1024 / largest
+    return 2.0 ** (62 - math.frexp(max(np.ceil(sizes, out=sizes).sum(), 1) * largest / 1024)[1])
+
+
+class SumBuilder:
+    """Turns a matched model, or any run of its rows, into a Sum."""
+
+    def __init__(self, model: WeightModel, match: Match, matcher: Matcher, frequency: np.ndarray | None, zero_missing: bool) -> None:
+        self._match, self._scale, self._weights = match, fixed_point_scale(model), model.weights
+        if model.weights.shape[1] == 1 and (haploid := matcher.fileset.variants.on(*HAPLOID)).any():
+            self._weights = np.where((match.found & haploid[match.rows])[:, None], model.weights / 2, model.weights)
+        self._missing = self._stated = None if zero_missing else model.missing
+        if zero_missing:
+            self._missing = np.zeros(len(match.rows))
+        elif frequency is not None and (model.missing is None or np.isnan(model.missing).any()):
+            means = hardy_weinberg_mean(self._weights, frequency)
+            self._missing = means if model.missing is None else np.where(np.isnan(model.missing), means, model.missing)
+        if self._stated is not None:
+            self._on_y = is_among(chromosome_names(model.variants.chrom, matcher.fileset.autosomes), ["Y"])
+
+    def build(self, start: int = 0, stop: int | None = None) -> Sum:
+        part, match = slice(start, stop), self._match
+        found = np.flatnonzero(match.rows[part] >= 0) + start
+        if (np.diff(match.rows[found]) < 0).any():
+            found = np.sort(match.rows[found].astype(np.int64) << 32 | found) & 0xFFFFFFFF
+        unmatched = (0, 0)
+        if self._stated is not None:
+            piece = Match(match.rows[part], match.flags[part])
+            absent = np.flatnonzero(~piece.found & ~piece.repeated) + start
+            means = np.rint(np.nan_to_num(self._stated[absent]) * self._scale).astype(np.int64)
+            unmatched = (int(means[~self._on_y[absent]].sum()), int(means[self._on_y[absent]].sum()))
+        missing = None if self._missing is None else self._missing[found]
+        return Sum(match.rows[found], Match(match.rows[found], match.flags[found]).swapped, self._weights[found], missing, self._scale, unmatched)
+
+
+def add_up(matcher: Matcher, sums: Sequence[Sum], label: str = "") -> list[np.ndarray]:
+    """Each sum's integer total for each person. Only males add on Y."""
+    males = matcher.fileset.people.sex == MALE
+    if any(matcher.on_y[one.rows].any() for one in sums):
+        on_y = _Pass(matcher, [one[matcher.on_y[one.rows]] for one in sums]).run()
+        others = _Pass(matcher, [one[~matcher.on_y[one.rows]] for one in sums]).run(label)
+        totals = [total + males * extra for total, extra in zip(others, on_y, strict=True)]
+    else:
+        totals = _Pass(matcher, sums).run(label)
+    for total, one in zip(totals, sums, strict=True):
+        total += males * one.unmatched[1] + one.unmatched[0]
+    return totals
+
+
+def running_scores(matcher: Matcher, segments: Sequence[Sum]) -> Iterator[np.ndarray]:
+    """The scores after each of a model's consecutive segments. Each row is read once."""
+    total = np.zeros(len(matcher.fileset.people), np.int64)
+    for segment in segments:
+        total += add_up(matcher, [segment])[0]
+        yield total / segment.scale
+
+
+class _Pass:
+    """One pass over the rows that any of the sums needs. Each thread has its own totals."""
+
+    def __init__(self, matcher: Matcher, sums: Sequence[Sum]) -> None:
+        self._matcher, self._fileset, self._sums = matcher, matcher.fileset, sums
+        self._lanes = 1 if len(sums) <= 2 else LANES
+        self._shape = (-(-len(sums) // self._lanes), 4 * row_bytes(self._fileset.width), self._lanes)
+        require_memory(8 * math.prod(self._shape) * (settings.threads + 1), f"scoring {len(sums):,} models", "score fewer at a time")
+        self._rows = sums[0].rows
+        if len(sums) > 1:
+            needed = np.zeros(len(self._fileset.variants), bool)
+            for one in sums:
+                needed[one.rows] = True
+            self._rows = np.flatnonzero(needed).astype(np.int32)
+        self._spare: SimpleQueue[np.ndarray] = SimpleQueue()
+
+    def run(self, label: str = "") -> list[np.ndarray]:
+        tasks = spans(len(self._rows), min(max(64 * self._fileset.block_rows, 256), 8192))
+        for _ in range(max(1, min(settings.threads, len(tasks)))):
+            self._spare.put(np.zeros(self._shape, np.int64))
+        run_all(self._add, tasks, label)
+        totals = self._spare.get()
+        while not self._spare.empty():
+            totals += self._spare.get()
+        return [totals[i // self._lanes, self._fileset.columns, i % self._lanes] for i in range(len(self._sums))]
+
+    def _add(self, task: slice) -> None:
+        rows = self._rows[task]
+        tables = self._tables(rows)
+        totals = self._spare.get()
+        try:
+            for span in spans(len(rows), -(-self._fileset.block_rows // ROWS_PER_VISIT) * ROWS_PER_VISIT):
+                block = self._fileset.read(rows[span])
+                for table, total in zip(tables, totals, strict=True):
+                    add_scores(block, table[span.start :], total)
+        finally:
+            self._spare.put(totals)
+
+    def _tables(self, rows: np.ndarray) -> np.ndarray:
+        """(groups of lanes, variants, code, lanes) integer weights, padded for the kernel."""
+        tables = np.zeros((self._shape[0], len(rows) + ROWS_PER_VISIT, 4, self._lanes), np.int64)
+        cohort = None
+        for number, whole in enumerate(self._sums):
+            one = whole[slice(whole.rows.searchsorted(rows[0]), whole.rows.searchsorted(rows[-1], "right"))]
+            at = np.arange(len(rows)) if len(one.rows) == len(rows) else np.searchsorted(rows, one.rows)
+            missing = np.full(len(at), np.nan) if one.missing is None else one.missing
+            if np.isnan(missing).any():
+                cohort = cohort or self._matcher.counts(rows)
+                missing = np.where(np.isnan(missing), self._cohort_means(one, cohort[0][at], cohort[1][at], missing), missing)
+            weights = np.column_stack([by_copies(one.weights), missing])
+            place_weights(tables[number // self._lanes], number % self._lanes, at, weights, one.swapped, one.scale)
+        return tables
+
+    def _cohort_means(self, one: Sum, counts: np.ndarray, people: np.ndarray, missing: np.ndarray) -> np.ndarray:
+        if len(self._fileset.people) < LEAST_PEOPLE and (needed := np.isnan(missing) & (counts.sum(axis=1) < people)).any():
+            raise GriskError(
+                f"{self._fileset.variants.name(one.rows[needed.argmax()])} has a missing call, the model gives no allele frequency, and "
+                f"{len(self._fileset.people)} people are too few to estimate one; give --reference PANEL, or --missing zero"
+            )
+        return np.nan_to_num(hardy_weinberg_mean(one.weights, allele_frequency(oriented(counts, one.swapped))))

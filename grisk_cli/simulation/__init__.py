@@ -1,0 +1,1 @@
+"""Case-control studies with a known truth."""

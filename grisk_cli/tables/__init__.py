@@ -1,0 +1,1 @@
+"""Every text format, read and written."""

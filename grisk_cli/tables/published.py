@@ -1,0 +1,146 @@
+"""Other programs' weights: PGS Catalog scoring files and PLINK score files, read and written."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from grisk_cli.errors import GriskError
+from grisk_cli.genotypes.people import first_repeat
+from grisk_cli.genotypes.variants import HAPLOID, Variants, is_among
+from grisk_cli.tables.cells import MISSING_WORDS, Rows, looks_numeric, matches
+from grisk_cli.tables.delimited import TextTable
+from grisk_cli.tables.layouts import Columns, Layout, log_ratios
+from grisk_cli.tables.model_types import Model, WeightModel
+from grisk_cli.tables.streams import Path
+from grisk_cli.tables.writing import write_table
+
+_DOSAGES = ("dosage_0_weight", "dosage_1_weight", "dosage_2_weight")
+_UNUSABLE = ("is_haplotype", "is_diplotype", "is_interaction")
+_RATIO = r"(?i)^\s*(OR|HR|OR/HR|odds[ _]?ratios?( \(OR\))?|hazard[ _]?ratios?( \(HR\))?)\s*$"
+_TRUE = ["true", "t", "1", "yes"]
+
+
+def read_published(table: TextTable, name: str, notes: dict[str, str], overrides: Mapping[str, str]) -> Iterator[tuple[str, Model]]:
+    columns = Columns.find(table, overrides)
+    has_effect = table.find(*_DOSAGES) is not None or bool(columns.of("BETA", "OR"))
+    if not overrides and table.find("effect_weight", *_DOSAGES) is None and has_effect and columns.of("P", "NEG_LOG10_P"):
+        raise GriskError(f"{table.source} holds association statistics, not a model; choose variants with grisk weights first")
+    positional = columns.places.get("ID", 0) == 0 and columns.places.get("A1", 1) == 1 and not columns.of("CHROM", "POS", "A2", "A1_FREQ", "OR", "SE")
+    catalog = table.find("effect_weight", *_DOSAGES) is not None
+    if overrides or catalog or not positional:
+        yield name, _read_named(table, columns, notes)
+    else:
+        yield from _read_plink(table, name)
+
+
+def _read_plink(table: TextTable, name: str) -> Iterator[tuple[str, Model]]:
+    """ID, effect allele, then one column per score. The header is optional."""
+    if len(table.names) < 3 or not table.sample():
+        raise GriskError(f"{table.source} is not a model: expected a grisk model, a PGS Catalog file, or ID, allele and weight columns")
+    first = pa.array(table.sample()[0], pa.string())
+    if not table.has_header and not (looks_numeric(first) | is_among(first, MISSING_WORDS))[2:].any() and not re.fullmatch("[ACGT]+|.", first[1:2].to_pylist()[0] if len(first) > 1 else ""):
+        table.take_header()
+    scores = [place for place in range(2, len(table.names)) if table.names[place]]
+    columns = Columns(Layout("PLINK score", "", "", ""), {"ID": 0, "A1": 1})
+    chunks = table.map(lambda rows: (columns.variants(rows, None), np.array([rows.finite(place) for place in scores])), [0, 1], scores)
+    parts, weights = [variants for variants, _ in chunks], np.concatenate([values for _, values in chunks], axis=1)
+    chunks.clear()
+    variants = Variants.drain(parts)
+    for number, place in enumerate(scores):
+        label = table.names[place] if table.has_header else number + 1
+        yield name if len(scores) == 1 else f"{name}_{label}", WeightModel(variants=variants, weights=weights[number][:, None])
+
+
+def _read_named(table: TextTable, columns: Columns, notes: dict[str, str]) -> Model:
+    columns.require_variants(table)
+    dosages = [table.place(name) for name in _DOSAGES] if table.find(*_DOSAGES) is not None else []
+    if not dosages:
+        columns.require(table, "the weight", "BETA", "OR")
+    flags = {name: place for name in ("weight_type", "is_dominant", "is_recessive", *_UNUSABLE) if (place := table.find(name)) is not None}
+    weight_type = next((value for key, value in notes.items() if key.lower().replace(" ", "_") == "weight_type"), "")
+    text = [*columns.text, *flags.values(), *columns.of("A1_FREQ")]
+    numeric = [*columns.of("POS"), *columns.of("BETA", "OR")[:1], *dosages]
+    chunks = table.map(lambda rows: _convert(rows, columns, flags, dosages, weight_type), text, numeric)
+    width = max(chunk.weights.shape[1] for chunk in chunks)
+    weights = np.concatenate([chunk.table() if width == 3 else chunk.weights for chunk in chunks])
+    if not len(weights):
+        raise GriskError(f"{table.source} has no rows below its header")
+    optional = {name: np.concatenate([getattr(chunk, name) for chunk in chunks]) for name in ("frequency", "unusable") if getattr(chunks[0], name) is not None}
+    parts = [chunk.variants for chunk in chunks]
+    chunks.clear()
+    build = {key.lower(): value for key, value in notes.items()}
+    about = {"genome_build": build.get("hmpos_build") or build.get("genome_build") or build.get("original genome build", "NR")}
+    model = WeightModel(variants=Variants.drain(parts), weights=weights, about=about)
+    return replace(model, frequency=optional.get("frequency"), unusable=optional.get("unusable"))
+
+
+def _convert(rows: Rows, columns: Columns, flags: dict[str, int], dosages: list[int], weight_type: str) -> WeightModel:
+    def flagged(*names: str) -> np.ndarray:
+        cells = [is_among(pc.ascii_lower(rows.text(flags[name])), _TRUE) for name in names if name in flags]
+        return np.logical_or.reduce([np.zeros(len(rows), bool), *cells])
+
+    effects, unusable = columns.effects(rows), flagged(*_UNUSABLE)
+    if "BETA" in columns.places:
+        ratio = np.full(len(rows), bool(re.match(_RATIO, weight_type)))
+        if "weight_type" in flags:
+            types = rows.text(flags["weight_type"])
+            ratio = np.where(is_among(types, MISSING_WORDS), ratio, matches(types, _RATIO))
+        if ratio.any():
+            effects = np.where(ratio, log_ratios(rows, columns.places["BETA"], np.where(ratio, effects, 1)), effects)
+    weights = effects[:, None]
+    dominant, recessive = flagged("is_dominant"), flagged("is_recessive")
+    if dosages or dominant.any() or recessive.any():
+        if (both := dominant & recessive).any():
+            rows.fail(both.argmax(), "a weight cannot be both dominant and recessive")
+        with np.errstate(invalid="ignore"):
+            weights = weights * np.where(dominant[:, None], [0, 1, 1], np.where(recessive[:, None], [0, 0, 1], [0, 1, 2]))
+    if dosages:
+        given = np.column_stack([rows.numbers(place) for place in dosages])
+        weights = np.where(np.isnan(given).all(axis=1, keepdims=True), weights, given)
+    finite = np.abs(weights) < 1e100
+    for place, good in zip(dosages or columns.of("BETA", "OR")[:1], finite.T, strict=False):
+        rows.refuse(~good & ~unusable, place, "but a weight must be a number")
+    return WeightModel(
+        variants=columns.variants(rows, None),
+        weights=np.where(finite, weights, 0),
+        frequency=_frequency(rows, columns.places["A1_FREQ"]) if "A1_FREQ" in columns.places else None,
+        unusable=unusable if set(flags) & set(_UNUSABLE) else None,
+    )
+
+
+def _frequency(rows: Rows, column: int) -> np.ndarray:
+    """The Catalog writes NR for a frequency that was not reported."""
+    cells = rows.text(column)
+    return replace(rows, columns={column: pc.if_else(pc.equal(cells, "NR"), "", cells)}).fractions(column)
+
+
+def write_published(path: Path, model: Model, style: str) -> None:
+    """Write `pgs` or `plink`. What the format cannot hold exactly is refused."""
+    if not isinstance(model, WeightModel) or model.is_ensemble or model.weights.shape[1] != 3:
+        raise GriskError(f"--format {style} holds only a plain table of weights; use --format grisk")
+    variants, (w0, w1, w2) = model.variants, model.weights.T
+    reverse = (w0 != 0) & (w2 == 0) & ~is_among(variants.a2, ["."])  # the count of the other allele
+    additive = np.where(reverse, w0 == 2 * w1, (w0 == 0) & (w2 == 2 * w1)).all()
+    reverse &= additive
+    effect, other = pc.if_else(reverse, variants.a2, variants.a1), pc.if_else(reverse, variants.a1, variants.a2)
+    per_copy = np.where(variants.on(*HAPLOID), 2 * w1, w1)
+    if style == "plink":
+        if not additive:
+            raise GriskError("--format plink holds one weight per allele copy, and this model is not additive; use --format pgs")
+        row = first_repeat(variants.id)
+        if row is not None or is_among(variants.id, ["."]).any():
+            raise GriskError(f"--format plink names variants by ID alone, and ID {'.' if row is None else variants.id[row]} is not unique; use --format pgs")
+        write_table(path, {"ID": variants.id, "A1": effect, "WEIGHT": per_copy})
+        return
+    blank_id, blank_other = (pc.if_else(pc.equal(cells, "."), "", cells) for cells in (variants.id, other))
+    columns = {"rsID": blank_id, "chr_name": variants.chrom, "chr_position": variants.pos, "effect_allele": effect, "other_allele": blank_other}
+    columns |= {"effect_weight": per_copy} if additive else dict(zip(_DOSAGES, model.weights.T, strict=True))
+    if model.frequency is not None and np.isfinite(model.frequency).all():
+        columns["allelefrequency_effect"] = np.where(reverse, 1 - model.frequency, model.frequency)
+    notes = {"format_version": "2.0", "trait_reported": model.about.get("trait", "NR"), "genome_build": "NR"}
+    weight_type = "unweighted" if model.about.get("method") == "count" else "beta"
+    write_table(path, columns, notes | {"variants_number": str(len(variants)), "weight_type": weight_type})

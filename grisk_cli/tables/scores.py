@@ -1,0 +1,76 @@
+"""The scores table."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from grisk_cli.errors import GriskError
+from grisk_cli.genotypes.people import People, Trait, first_repeat
+from grisk_cli.genotypes.resources import require_within_limit
+from grisk_cli.genotypes.variants import repeated
+from grisk_cli.tables.cells import Rows
+from grisk_cli.tables.delimited import TextTable
+from grisk_cli.tables.streams import Path
+from grisk_cli.tables.traits import decode_trait
+from grisk_cli.tables.writing import write_table
+
+EXTRAS = ("probability", "class", "z", "percentile")
+_NOT_SCORES = re.compile(r"(?i)(|unnamed: 0|#?fid|#?iid|sid|pheno1?|allele_ct|denom|named_allele_dosage_sum)")
+
+
+@dataclass(frozen=True)
+class Scores:
+    people: People
+    trait: Trait | None
+    columns: dict[str, np.ndarray]  # NAME, NAME@45 for a nested score, and extras such as NAME:probability
+
+    @property
+    def names(self) -> list[str]:
+        """The score columns, without the extras."""
+        return [name for name in self.columns if name.rpartition(":")[2] not in EXTRAS or ":" not in name]
+
+
+def nested_size(name: str) -> tuple[str, int | None]:
+    """`NAME@45` is the first 45 variants of NAME."""
+    found = re.fullmatch(r"(.*)@([0-9]{1,9})", name)
+    return (found[1], int(found[2])) if found else (name, None)
+
+
+def write_scores(path: Path, scores: Scores) -> None:
+    pheno = np.full(len(scores.people), np.nan) if scores.trait is None else scores.trait.codes()
+    write_table(path, {"FID": scores.people.fid, "IID": scores.people.iid, "PHENO": pheno, **scores.columns})
+
+
+def read_scores(path: Path, case: str | None = None, with_trait: bool = True) -> Scores:
+    table = TextTable(path, lambda keys: "iid" in keys)
+    if not table.has_header:
+        raise GriskError(f"{table.source} is not a table of scores: it has no IID column; grisk score writes one")
+    fid, iid, pheno = table.find("FID"), table.place("IID"), table.find("PHENO", "PHENO1") if with_trait else None
+    places = [table.place(name) for name in table.names if not _NOT_SCORES.fullmatch(name)]
+    require_within_limit(len(places), "score columns")
+    text = [place for place in (fid, iid, pheno) if place is not None]
+
+    def convert(rows: Rows) -> tuple[list[Any], np.ndarray]:
+        values = np.array([rows.numbers(place) for place in places]).reshape(len(places), len(rows))
+        for number in np.flatnonzero(np.isinf(values).any(axis=1)):
+            rows.refuse(np.isinf(values[number]), places[number], "but a score must be finite or NA")
+        return [rows.text(place) for place in text], values
+
+    chunks = table.map(convert, text, places)
+    cells = {place: pa.concat_arrays([labels[i] for labels, _ in chunks]) for i, place in enumerate(text)}
+    count = len(cells[iid])
+    if not count or not places:
+        raise GriskError(f"{table.source} holds no scores: it is cut off, or the command that wrote it failed")
+    values, end = np.empty((len(places), count)), count
+    while chunks:
+        block = chunks.pop()[1]
+        values[:, end - block.shape[1] : end], end = block, end - block.shape[1]
+    rows = Rows(table.source, table.names, cells, lambda row: row + 2, "\t")
+    people = People(repeated("0", count) if fid is None else cells[fid], cells[iid], np.zeros(count, np.int8))
+    if (row := first_repeat(people.keys())) is not None:
+        rows.fail(row, f"FID {people.fid[row]} and IID {people.iid[row]} come twice; keep one row per person")
+    scores = Scores(people, None, {table.names[place]: column for place, column in zip(places, values, strict=True)})
+    return scores if pheno is None else replace(scores, trait=decode_trait(rows, pheno, table.names[pheno], case))

@@ -1,0 +1,75 @@
+"""Covariates and exposures: columns of numbers or categories about people."""
+
+import logging
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from grisk_cli.errors import GriskError, listing
+from grisk_cli.genotypes.people import People, Trait, Variable, positions
+from grisk_cli.tables.cells import Rows, looks_numeric
+from grisk_cli.tables.dialect import column_key
+from grisk_cli.tables.people import PeopleTable
+from grisk_cli.tables.streams import Path
+from grisk_cli.tables.traits import for_people, is_missing, measurements
+
+log = logging.getLogger(__name__)
+MOST_LEVELS = 200
+
+
+def read_variables(
+    path: Path,
+    people: People,
+    names: Sequence[str] = (),
+    factors: Collection[str] = (),
+    trait: Trait | None = None,
+    id_name: str | None = None,
+) -> list[Variable]:
+    """The named columns, or all but the IDs. `factors` are categories even if their codes are numbers."""
+    table = PeopleTable(path, id_name)
+    if not table.table.has_header:
+        for number, place in enumerate(table.values, 1):
+            table.table.rename(place, f"COVAR{number}")
+    categories = table.choose(list(factors))
+    places = list(dict.fromkeys([*(table.choose(names) if names else table.values), *categories]))
+    if not places:
+        raise GriskError(f"{table.source} has no column beside its IDs")
+    listed = table.read(places)
+    rows = listed.rows_of(people)
+    variables = []
+    for place in places:
+        values, levels = _decode(listed.rows, place, place in categories)
+        variables.append(Variable(table.name(place), for_people(values, rows), levels))
+        if trait is not None and _is_trait(variables[-1], trait):
+            others = listing(table.name(other) for other in places if other != place)
+            raise GriskError(f"{table.source}: {table.name(place)} is the trait itself; name only the other columns ({others})")
+    kinds = (f"{v.name} ({'number' if v.levels is None else f'category, {len(v.levels)} levels'})" for v in variables)
+    log.info(f"{table.source}: {', '.join(kinds)}")
+    return variables
+
+
+def _is_trait(variable: Variable, trait: Trait) -> bool:
+    """By its name, or because it is the trait in another coding."""
+    both = trait.known & ~np.isnan(variable.values)
+    values, outcome = variable.values[both], trait.values[both]
+    same = len(values) >= 20 and np.ptp(values) > 0 and np.ptp(outcome) > 0 and abs(np.corrcoef(values, outcome)[0, 1]) > 1 - 1e-9
+    return bool(same) or column_key(variable.name) == column_key(trait.name)
+
+
+def _decode(rows: Rows, column: int, is_category: bool) -> tuple[np.ndarray, tuple[str, ...] | None]:
+    cells = pc.ascii_trim(rows.text(column), '"')
+    present = cells.filter(~is_missing(cells))
+    if not is_category and (len(present) == 0 or looks_numeric(present).mean() >= 0.5):
+        return measurements(rows, column), None
+    levels = sorted(present.unique().to_pylist())
+    if len(levels) > MOST_LEVELS or 10 < len(present) < 2 * len(levels):
+        raise GriskError(
+            f"{rows.source}: {rows.names[column]} has {len(levels):,} different words ({listing(levels, 3)}), "
+            "too many for a category; name only the columns to use"
+        )
+    if len({level.lower() for level in levels}) < len(levels) and min(map(len, levels)) > 2:
+        raise GriskError(f"{rows.source}: {rows.names[column]} spells a category in several ways ({listing(levels)}); use one")
+    codes = positions(cells, pa.array(levels, pa.string()))
+    return np.where(codes < 0, np.nan, codes), tuple(" ".join(level.split()) for level in levels)

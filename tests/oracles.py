@@ -1,0 +1,101 @@
+"""Test data and expected values, made without grisk."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from bed_reader import open_bed, to_bed
+
+from tests.driving import read_table
+
+BIM = ["CHROM", "ID", "CM", "POS", "FIRST", "SECOND"]
+FAM = ["FID", "IID", "FATHER", "MOTHER", "SEX", "PHENO"]
+
+
+def load(prefix):
+    """(people, variants) copies of the .bim's first allele, the .bim and the .fam."""
+    options = {"sep": r"\s+", "header": None, "dtype": str, "keep_default_na": False, "quoting": 3}
+    bim, fam = pd.read_csv(f"{prefix}.bim", names=BIM, **options), pd.read_csv(f"{prefix}.fam", names=FAM, **options)
+    with open_bed(f"{prefix}.bed", iid_count=len(fam), sid_count=len(bim)) as bed:
+        return bed.read(dtype="float64", num_threads=1), bim, fam
+
+
+def save(prefix, calls, bim, fam):
+    to_bed(f"{prefix}.bed", np.array(calls, float), num_threads=1)
+    bim[BIM].to_csv(f"{prefix}.bim", sep="\t", header=False, index=False, quoting=3)
+    fam[FAM].to_csv(f"{prefix}.fam", sep=" ", header=False, index=False, quoting=3)
+    return prefix
+
+
+def make(prefix, calls, is_case=None, alleles=("G", "A"), spacing=1_000_000):
+    """A fileset of variants v0, v1, ... whose first allele is also A1."""
+    people, count = np.shape(calls)
+    bim = pd.DataFrame({"CHROM": "1", "ID": [f"v{j}" for j in range(count)], "CM": 0, "POS": spacing * np.arange(1, count + 1)})
+    bim["FIRST"], bim["SECOND"] = alleles
+    ids = [f"p{i}" for i in range(people)]
+    pheno = -9 if is_case is None else np.asarray(is_case, int) + 1
+    return save(prefix, calls, bim, pd.DataFrame({"FID": ids, "IID": ids, "FATHER": 0, "MOTHER": 0, "SEX": 0, "PHENO": pheno}))
+
+
+def random_calls(rng, people, count, missing=0.0, frequency=None):
+    calls = rng.binomial(2, rng.uniform(0.1, 0.9, count) if frequency is None else frequency, (people, count)).astype(float)
+    calls[rng.random(calls.shape) < missing] = np.nan
+    return calls
+
+
+def write_people(path, **columns):
+    """A table for the people of `make`."""
+    ids = [f"p{i}" for i in range(len(next(iter(columns.values()))))]
+    pd.DataFrame({"FID": ids, "IID": ids, **columns}).to_csv(path, sep="\t", index=False, na_rep="NA")
+    return path
+
+
+def copies_of_a1(table, prefix):
+    """(people, rows) copies of each row's A1, by ID."""
+    calls, bim, _ = load(prefix)
+    at = pd.Index(bim.ID).get_indexer(table.ID)
+    return np.where(bim.FIRST.to_numpy()[at] == table.A1.to_numpy(), calls[:, at], 2 - calls[:, at])
+
+
+def plain_scores(model, prefix):
+    """A weight table's sum, person by person."""
+    copies = copies_of_a1(model, prefix)
+    weights = model[["W0", "W1", "W2", "W_MISSING"]].to_numpy(float)
+    values = weights[np.arange(len(model)), np.nan_to_num(copies, nan=3).astype(int)]
+    values[(load(prefix)[2].SEX != "1").to_numpy()[:, None] & (model.CHROM == "Y").to_numpy()] = 0
+    return values.sum(axis=1)
+
+
+def beside_glm(ours, path):
+    """Our rows beside plink2 --glm's, with the differences in its standard errors."""
+    theirs = read_table(Path(path)).rename(columns={"LOG(OR)_SE": "SE"})
+    assert list(ours.ID) == list(theirs.ID)
+    effect = np.log(theirs.OR) if "OR" in theirs else theirs.BETA
+    both = ours.assign(THEIR_BETA=np.where(ours.A1 == theirs.A1, effect, -effect), THEIR_SE=theirs.SE, THEIR_P=theirs.P)
+    both = both.assign(THEIR_N=theirs.OBS_CT, THEIR_FIRTH=theirs.get("FIRTH?", "N"), CODE=theirs.ERRCODE)
+    both["GAP"] = np.maximum((both.BETA - both.THEIR_BETA).abs(), (both.SE - both.THEIR_SE).abs()) / both.THEIR_SE
+    return both
+
+
+def plink_counts(ours, path):
+    """plink1.9 --model's counts for our rows, as CASE0 to CONTROL2."""
+    theirs = read_table(Path(path), sep=r"\s+").query("TEST == 'GENO'").set_index("SNP").loc[ours.ID]
+    counts = np.array([[cell.split("/") for cell in theirs[column]] for column in ("AFF", "UNAFF")], int).transpose(1, 0, 2)
+    same = (theirs.A1.to_numpy() == ours.A1.to_numpy()) | (theirs.A2.to_numpy() == ours.A2.to_numpy())
+    return np.where(same[:, None, None], counts[..., ::-1], counts).reshape(-1, 6)
+
+
+def firth_fit(design, outcome):
+    """The maximum of the penalised likelihood, by a general optimiser; and inverse-Fisher errors."""
+    from scipy.optimize import minimize
+    from scipy.special import expit, log_expit
+
+    def information(beta):
+        chance = expit(design @ beta)
+        return design.T @ (design * (chance * (1 - chance))[:, None])
+
+    def loss(beta):
+        return -log_expit((2 * outcome - 1) * (design @ beta)).sum() - np.linalg.slogdet(information(beta))[1] / 2
+
+    beta = minimize(loss, np.zeros(design.shape[1]), method="BFGS", jac="3-point", options={"gtol": 1e-7}).x
+    return beta, np.sqrt(np.diag(np.linalg.inv(information(beta))))
