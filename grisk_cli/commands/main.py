@@ -9,6 +9,7 @@ import click
 from grisk_cli.commands import terminal
 from grisk_cli.commands.assoc import assoc
 from grisk_cli.commands.evaluate import evaluate
+from grisk_cli.commands.forward_roc import forward_roc
 from grisk_cli.commands.nbc import nbc
 from grisk_cli.commands.score import score
 from grisk_cli.commands.simulate import simulate
@@ -18,7 +19,7 @@ from grisk_cli.errors import GriskError, UsageError
 log = logging.getLogger(__name__)
 
 
-@click.group(commands=[assoc, weights, nbc, score, evaluate, simulate], context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(commands=[assoc, weights, nbc, forward_roc, score, evaluate, simulate], context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="grisk-cli", prog_name="grisk", message="%(prog)s %(version)s")
 def grisk() -> None:
     """Genetic risk prediction on PLINK .bed/.bim/.fam filesets.

@@ -80,3 +80,13 @@ class Bed:
         with open_bed(self.path, iid_count=self.people, sid_count=self.variants, skip_format_check=True) as bed:
             calls = bed.read(np.s_[:, rows], dtype="int8", order="F", num_threads=1).T
         return pack(np.where(calls < 0, MISSING, calls).astype(np.uint8))
+
+
+@dataclass(frozen=True)
+class MemoryBed(Bed):
+    """Packed rows that were never in a file."""
+
+    block: np.ndarray
+
+    def read(self, rows: np.ndarray) -> np.ndarray:
+        return self.block[rows]

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from grisk_cli.errors import GriskError
-from grisk_cli.genotypes.bed import MISSING
+from grisk_cli.genotypes.bed import MISSING, MemoryBed
+from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.people import People, Trait, Variable
 from grisk_cli.genotypes.resources import require_memory, require_within_limit
 from grisk_cli.genotypes.variants import HUMAN_AUTOSOMES, Variants
@@ -91,6 +92,13 @@ class Cohort:
     def exposures(self) -> list[Variable]:
         factors = self.study.scenario.factors
         return [Variable(factor.name, row.astype(float)) for factor, row in zip(factors, self.values, strict=True) if factor.mode == EXPOSURE]
+
+    def fileset(self) -> Fileset:
+        """The whole set in memory, for replicates that need no files."""
+        size, people = self.study.size, self.people
+        bed = MemoryBed(self.part, len(people), size, False, self.rows(slice(0, size)))
+        variants, phenotypes = self.study.variants(np.arange(size)), pa.array(self.trait.codes()).cast(pa.string())
+        return Fileset(self.part, (bed,), (np.arange(len(people)),), people, variants, phenotypes, people, HUMAN_AUTOSOMES)
 
     def rows(self, span: slice) -> np.ndarray:
         """Packed genotypes of a run of variants."""

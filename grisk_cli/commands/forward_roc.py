@@ -1,0 +1,66 @@
+from __future__ import annotations
+
+import logging
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from grisk_cli.commands import options
+from grisk_cli.commands.values import COUNT, PLOT, OutputFile
+from grisk_cli.errors import UsageError
+
+if TYPE_CHECKING:
+    from grisk_cli.commands.inputs import Inputs
+
+log = logging.getLogger(__name__)
+_STEPS = click.IntRange(1, 100)
+
+
+@click.command("forward-roc", short_help="Find risk groups by the forward ROC method.")
+@options.genotypes()
+@options.trait
+@options.exposures
+@click.option("--folds", type=click.IntRange(2), default=10, show_default=True, metavar="K", help="Folds for choosing the depth.")
+@click.option("--bags", type=COUNT, metavar="B", help="Bootstrap samples of each training fold; with --ensemble, the number of paths.")
+@click.option("--steps", type=_STEPS, metavar="K", help="A fixed depth, with no cross-validation.")
+@click.option("--max-steps", type=_STEPS, default=10, show_default=True, metavar="K", help="The greatest depth to try.")
+@click.option("--ensemble", is_flag=True, help="Average many shrunken bootstrap paths: more accurate, less readable.")
+@click.option("--path", "path_file", type=OutputFile(), help="Write each step's split, training AUC and held-out AUC.")
+@click.option("--plot", type=PLOT, help="Draw the AUCs by step (PNG, SVG or PDF).")
+@options.out
+@options.with_inputs
+def forward_roc(inputs: Inputs, path_file: str | None, plot: str | None, out: str, **chosen: Any) -> None:
+    """Search every variant, at every step, for the split of all risk groups that raises the AUC most.
+
+    It adjusts for nothing, so ancestry or batch effects will be found as if they were risk.
+
+    \b
+    Examples:
+      grisk forward-roc --bfile train --path steps.tsv -o groups.tsv
+      grisk forward-roc --bfile train --extract candidates.txt --exposure lifestyle.tsv --bags 50
+    """
+    from grisk_cli.models import forward_roc as method
+    from grisk_cli.models.candidates import without_sex_chromosomes
+    from grisk_cli.tables.models import write_model
+    from grisk_cli.tables.writing import write_records
+
+    if chosen["ensemble"] and (path_file or plot):
+        raise UsageError("--ensemble has many paths, so it does not go with --path or --plot")
+    if chosen["steps"] and chosen["bags"] and not chosen["ensemble"]:
+        raise UsageError("--steps fixes the depth, which --bags would choose; give one of them")
+    fileset = inputs.fileset if inputs.chromosomes else without_sex_chromosomes(inputs.fileset)
+    search = method.Search(whole_path=bool(path_file or plot), seed=inputs.seed, **chosen)
+    result = method.forward_roc(fileset, inputs.trait, inputs.exposures(inputs.trait), search)
+    for step in result.steps[: result.depth]:
+        held = "" if search.steps else f", held-out AUC {step['CV_AUC']:.4f}"
+        log.info(f"step {step['STEP']}: {step['ID']} {step['SPLIT']}, training AUC {step['TRAIN_AUC']:.4f}{held}")
+    if search.ensemble:
+        log.info(f"{len(result.model.paths)} paths of up to {result.depth} steps, on {len(result.model.variants):,} variants")
+    if path_file:
+        write_records(path_file, result.steps)
+    if plot:
+        from grisk_cli.models.plots import steps_figure
+        from grisk_cli.tables.figures import write_figure
+
+        write_figure(plot, steps_figure(result.steps, result.depth))
+    write_model(out, result.model)
