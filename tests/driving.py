@@ -27,7 +27,7 @@ def read_table(source, **options):
     body = "".join(line for line in text.splitlines(True) if not line.startswith("#") or "\t" in line)
     texts = dict.fromkeys(["CHROM", "ID", "A1", "A2", "FID", "IID", "SNP"], str)
     options = {"sep": "\t", "dtype": texts, "keep_default_na": False, "na_values": ["NA"], "quoting": 3} | options
-    return pd.read_csv(io.StringIO(body), float_precision="round_trip", **options)
+    return pd.read_csv(io.StringIO(body), **options)
 
 
 @dataclass

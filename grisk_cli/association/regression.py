@@ -48,17 +48,17 @@ def _newton(design: np.ndarray, outcome: np.ndarray, coefficients: np.ndarray, f
         if size < 1e-6:
             errors = np.sqrt(np.diag(covariance))
             break
-    return Fit(coefficients, errors, _deviance(log_odds, outcome), firth)
+    return Fit(coefficients, errors, deviance(log_odds, outcome), firth)
 
 
-def _deviance(log_odds: np.ndarray, outcome: np.ndarray) -> float:
+def deviance(log_odds: np.ndarray, outcome: np.ndarray) -> float:
     return 2 * float((np.log1p(np.exp(-np.abs(log_odds))) + np.maximum(log_odds, 0)).sum() - outcome @ log_odds)
 
 
 def _damping(log_odds: np.ndarray, change: np.ndarray, outcome: np.ndarray, most: float) -> float:
     """The share of a long step that does not overshoot. Firth's penalty may cost a little likelihood."""
-    share, before = min(most, 1.0), _deviance(log_odds, outcome)
-    while share > 1e-4 and _deviance(log_odds + share * change, outcome) > before + 10:
+    share, before = min(most, 1.0), deviance(log_odds, outcome)
+    while share > 1e-4 and deviance(log_odds + share * change, outcome) > before + 10:
         share /= 2
     return share
 

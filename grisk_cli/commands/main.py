@@ -13,13 +13,14 @@ from grisk_cli.commands.forward_roc import forward_roc
 from grisk_cli.commands.nbc import nbc
 from grisk_cli.commands.score import score
 from grisk_cli.commands.simulate import simulate
+from grisk_cli.commands.tune import tune
 from grisk_cli.commands.weights import weights
 from grisk_cli.errors import GriskError, UsageError
 
 log = logging.getLogger(__name__)
 
 
-@click.group(commands=[assoc, weights, nbc, forward_roc, score, evaluate, simulate], context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(commands=[assoc, weights, nbc, forward_roc, tune, score, evaluate, simulate], context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="grisk-cli", prog_name="grisk", message="%(prog)s %(version)s")
 def grisk() -> None:
     """Genetic risk prediction on PLINK .bed/.bim/.fam filesets.

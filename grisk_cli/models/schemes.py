@@ -31,7 +31,7 @@ def or_additive(statistics: Statistics, weights: np.ndarray) -> np.ndarray:
 
 
 def genotypic(statistics: Statistics) -> np.ndarray:
-    if "BETA_HET" not in statistics.columns:
+    if not {"BETA_HET", "BETA_HOM"} <= set(statistics.columns):
         raise GriskError("--scheme genotypic needs the columns BETA_HET and BETA_HOM; run grisk assoc --genotypic, or use --scheme additive")
     columns = statistics.columns
     return or_additive(statistics, np.column_stack([np.zeros(len(statistics)), columns["BETA_HET"], columns["BETA_HOM"]]))

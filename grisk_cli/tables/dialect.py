@@ -81,4 +81,4 @@ def headerless_dialect(lines: list[str]) -> tuple[Dialect, int]:
         width = _usual_width(lines, dialect)
         if width > 1 and all(len(cell.split()) < 2 for cell in dialect.split(last)):
             break
-    return dialect, width
+    return dialect, max(width, 1)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from grisk_cli.errors import GriskError, UsageError, listing, suggestion
-from grisk_cli.genotypes.variants import Variants, as_mask, chromosome_names, is_among, repeated
+from grisk_cli.genotypes.variants import HUMAN_AUTOSOMES, Variants, as_mask, chromosome_names, is_among, repeated
 from grisk_cli.tables.cells import MISSING_WORDS, Rows, matches
 from grisk_cli.tables.delimited import TextTable
 from grisk_cli.tables.dialect import HeaderTest, column_key
@@ -40,11 +40,13 @@ class Layout:
     a1: str
     a2: str
     frequency: str = ""  # a trailing * stands for any ending
+    mt: str | None = None  # the format's own number for MT
 
 
 LAYOUTS = (
     Layout("grisk", "a1 a2 a1_freq neg_log10_p fit trait", "a1", "a2", "a1_freq"),
-    Layout("PGS Catalog or GWAS-SSF", "effect_allele", "effect_allele", "other_allele reference_allele", "allelefrequency_effect effect_allele_frequency"),
+    Layout("GWAS-SSF", "effect_allele base_pair_location", "effect_allele", "other_allele", "effect_allele_frequency", mt="25"),
+    Layout("PGS Catalog", "effect_allele", "effect_allele", "other_allele reference_allele", "allelefrequency_effect effect_allele_frequency"),
     Layout("PLINK 2", "a1 ref alt", "a1", "omitted ax", "a1_freq"),
     Layout("REGENIE or BOLT-LMM", "allele0 allele1", "allele1", "allele0", "a1freq"),
     Layout("SAIGE", "allele1 allele2 af_allele2", "allele2", "allele1", "af_allele2"),
@@ -133,7 +135,10 @@ class Columns:
             a1, a2 = (pc.if_else(lower, pc.ascii_upper(allele), allele) for allele in (a1, a2))
         if "POS" not in self.places and len(rows) and matches(ids[:1], _SITE_ID)[0]:
             return _from_site_ids(ids, a1, a2, autosomes)
-        chrom = chromosome_names(rows.text(self.places["CHROM"]), autosomes) if "CHROM" in self.places else repeated("0", len(rows))
+        labels = rows.text(self.places["CHROM"]) if "CHROM" in self.places else repeated("0", len(rows))
+        if self.layout.mt and autosomes in (None, HUMAN_AUTOSOMES):
+            labels = pc.if_else(pc.equal(labels, self.layout.mt), "MT", labels)
+        chrom = chromosome_names(labels, autosomes)
         pos = rows.positions(self.places["POS"]) if "POS" in self.places else np.zeros(len(rows), np.int32)
         return Variants(chrom, pos, ids, a1, a2)
 

@@ -37,14 +37,19 @@ def read_published(table: TextTable, name: str, notes: dict[str, str], overrides
         yield from _read_plink(table, name)
 
 
+def _is_header(cells: list[str]) -> bool:
+    """A first row with an allele in it is data, so that a bad weight there is not passed over."""
+    weights = pa.array(cells[2:], pa.string())
+    return len(cells) > 2 and not (looks_numeric(weights) | is_among(weights, MISSING_WORDS)).any() and not re.fullmatch("(?i)[ACGT]+|.", cells[1])
+
+
 def _read_plink(table: TextTable, name: str) -> Iterator[tuple[str, Model]]:
     """ID, effect allele, then one column per score. The header is optional."""
-    if len(table.names) < 3 or not table.sample():
-        raise GriskError(f"{table.source} is not a model: expected a grisk model, a PGS Catalog file, or ID, allele and weight columns")
-    first = pa.array(table.sample()[0], pa.string())
-    if not table.has_header and not (looks_numeric(first) | is_among(first, MISSING_WORDS))[2:].any() and not re.fullmatch("[ACGT]+|.", first[1:2].to_pylist()[0] if len(first) > 1 else ""):
+    if not table.has_header and table.sample() and _is_header(table.sample()[0]):
         table.take_header()
     scores = [place for place in range(2, len(table.names)) if table.names[place]]
+    if not scores or not table.sample():
+        raise GriskError(f"{table.source} is not a model: expected a grisk model, a PGS Catalog file, or ID, allele and weight columns")
     columns = Columns(Layout("PLINK score", "", "", ""), {"ID": 0, "A1": 1})
     chunks = table.map(lambda rows: (columns.variants(rows, None), np.array([rows.finite(place) for place in scores])), [0, 1], scores)
     parts, weights = [variants for variants, _ in chunks], np.concatenate([values for _, values in chunks], axis=1)

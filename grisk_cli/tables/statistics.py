@@ -50,7 +50,7 @@ class Statistics:
 
     @property
     def has_counts(self) -> bool:
-        return COUNTS[0] in self.columns
+        return all(name in self.columns for name in COUNTS)
 
     @property
     def counts(self) -> np.ndarray:

@@ -1,0 +1,84 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.driving import STUDY, grisk, read_table, refused
+from tests.oracles import load, make, random_calls, save
+
+HEADER = "rsID chr_name chr_position effect_allele other_allele effect_weight allelefrequency_effect"
+
+
+def fileset(rows, calls):
+    """From rows of chromosome, ID, position and two alleles."""
+    fam = load(make("set", calls))[2]
+    return save("set", calls, pd.DataFrame([row.split() for row in rows], columns=["CHROM", "ID", "POS", "FIRST", "SECOND"]).assign(CM=0), fam)
+
+
+def catalog(*rows):
+    Path("m.txt").write_text("\n".join([HEADER, *rows, ""]).replace(" ", "\t"))
+    return "m.txt"
+
+
+def test_each_rows_fate():
+    sites = ["1 a 10 A G", "1 . 20 C A", "1 . 20 T A", "1 d 30 T C", "1 e 40 A C", "0 f 50 A G", "1 g 60 AT A", "1 h 60 A AT", "1 i 70 d D", "2 j 5 0 G"]
+    calls = random_calls(np.random.default_rng(1), 60, len(sites))
+    calls[:, 9] = 0
+    rows = {
+        "a 9 9 A G 1 NA": ("matched", calls[:, 0]),
+        "x 1 20 A C 2 NA": ("swapped", 2 * (2 - calls[:, 1])),
+        "d 1 30 A G 4 NA": ("flipped", 4 * calls[:, 3]),
+        "e 1 40 A G 8 NA": ("other_alleles", 0),
+        "y 0 50 A G 16 NA": ("absent", 0),
+        "z 1 60 A AT 32 NA": ("several_matches", 0),
+        "i 1 70 D d 64 NA": ("swapped", 64 * (2 - calls[:, 8])),
+        "j 2 5 G A 128 NA": ("swapped", 256),
+        "a 1 10 A G 1 NA": ("repeated", 0),
+    }
+    result = grisk(f"score {catalog(*rows)} --bfile {fileset(sites, calls)} --min-match 0 --match-log log.tsv")
+    log = read_table(Path("log.tsv"))
+    assert list(log.FATE) == [fate for fate, _ in rows.values()]
+    assert list(log.MATCHED_BY[:3]) == ["id", "position", "id"]
+    assert np.array_equal(result.table.m, sum(value for _, value in rows.values()))
+    assert f"matched 5 of 8 variants (62.5%), {199 / 255:.1%} of the weight" in result.err
+
+
+@pytest.mark.parametrize(
+    ("witness", "people", "option", "expected"),
+    [
+        ("A G", 200, "", "as written"),
+        ("A G", 200, "--ambiguous drop", "dropped"),
+        ("T C", 200, "", "by frequency"),
+        ("T C", 200, "--ambiguous keep", "as written"),
+        ("T C", 20, "", "dropped"),
+        ("T C", 20, "--reference panel", "by frequency"),
+    ],
+)
+def test_a_t_and_c_g_variants(witness, people, option, expected):
+    calls = random_calls(np.random.default_rng(2), 200, 4, frequency=[0.5, 0.2, 0.8, 0.5])
+    sites = [f"1 w 1 {witness}", "1 same 2 A T", "1 turned 3 C G", "1 even 4 A T"]
+    save("panel", *load(fileset(sites, calls)))
+    model = catalog("w 1 1 A G 0 0.5", "same 1 2 A T 1 0.2", "turned 1 3 C G 10 0.2", "even 1 4 A T 100 0.5")
+    result = grisk(f"score {model} --bfile {fileset(sites, calls[:people])} --min-match 0 {option}")
+    sums = {"as written": calls @ [0, 1, 10, 100], "by frequency": calls[:, 1] + 10 * (2 - calls[:, 2]), "dropped": np.zeros(200)}
+    assert np.array_equal(result.table.m, sums[expected][:people])
+    assert ("could show the strand" in result.err) == (witness == "A G" and not option)
+
+
+def test_an_unmatched_variant_takes_w_missing(model):
+    calls, bim, fam = load(STUDY)
+    lost = (read_table(model).ID[19] == bim.ID).to_numpy()
+    absent, uncalled = save("absent", calls[:, ~lost], bim[~lost], fam), save("uncalled", np.where(lost, np.nan, calls), bim, fam)
+    assert grisk(f"score {model} --bfile {absent}").out == grisk(f"score {model} --bfile {uncalled}").out
+
+
+def test_poor_matches_stop_with_their_cause(model):
+    calls, bim, fam = load(STUDY)
+    moved = save("moved", calls, bim.assign(ID=".", POS=bim.POS.astype(int) + 17), fam)
+    assert "another genome build" in refused(f"score {model} --bfile {moved} -o out.tsv")
+    light = [f"{row.ID} {row.CHROM} {row.POS} {row.FIRST} {row.SECOND} 0.01 NA" for row in bim[:30].itertuples()]
+    heavy = catalog(*light, "apoe 1 5 A G 3 NA")
+    assert "the heaviest unmatched variant is apoe" in refused(f"score {heavy} --bfile {STUDY}")
+    assert list(grisk(f"score {heavy} {model} --bfile {STUDY} --skip-unmatched").table)[3:] == ["model"]
+    assert "v0 is listed twice with different weights" in refused(f"score {catalog(*light, light[0].replace('0.01', '0.02'))} --bfile {STUDY}")
