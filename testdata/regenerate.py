@@ -21,7 +21,7 @@ suppressMessages(library(pROC)); d <- read.delim("scores.tsv")
 curves <- lapply(d[-(1:3)], function(s) roc(d$PHENO, s, levels = 1:2, direction = "<", quiet = TRUE))
 row <- function(r) c(ci.auc(r), roc.test(r, curves$tied)$p.value, unlist(coords(r, "best")[1, ]))
 out <- data.frame(names(curves), t(sapply(curves, row)))
-names(out) <- c("MODEL", "AUC_LO", "AUC", "AUC_HI", "DELTA_P", "THRESHOLD", "SENSITIVITY", "SPECIFICITY")
+names(out) <- c("MODEL", "AUC_LO", "AUC", "AUC_HI", "DELTA_P", "THRESHOLD", "SPECIFICITY", "SENSITIVITY")
 write.table(out, "expected/proc.tsv", sep = "\\t", quote = FALSE, row.names = FALSE)
 """
 

@@ -48,8 +48,6 @@ def run() -> int:
         error.show()
         return error.exit_code
     except SystemExit as stop:
-        if isinstance(stop.__context__, BrokenPipeError):  # click's answer to `| head`
-            return 128 + signal.SIGPIPE
         return int(stop.code or 0)
     except GriskError as error:
         log.error(str(error))

@@ -1,6 +1,7 @@
 """Options that several commands share, declared once. Their values arrive together, as `Inputs`."""
 
 import functools
+import signal
 from collections.abc import Callable
 from typing import Any
 
@@ -81,6 +82,9 @@ def with_inputs(function: Callable[..., None]) -> Callable[..., None]:
         settings.threads = threads or settings.threads
         settings.track = terminal.track if terminal.is_watched() else None
         check_paths(context)
-        function(Inputs.take(values), **values)
+        try:
+            function(Inputs.take(values), **values)
+        except BrokenPipeError:  # `| head`: end as quietly as any other filter
+            raise SystemExit(128 + signal.SIGPIPE) from None
 
     return _every_command(run)

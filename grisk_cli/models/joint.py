@@ -19,18 +19,18 @@ from grisk_cli.kernels.gibbs import MODES, sweep
 
 VARIANCES = np.array([1e-4, 1e-3, 1e-2, 5e-2])  # of a standardised effect, relative to the noise
 _CODINGS = np.array([[0.0, 1, 2], [0, 1, 1], [0, 0, 1]])  # by copies of the minor allele
+# The Dirichlet prior on the shares of no effect, then of each mode and variance. Most traits are nearly additive.
+PRIOR_COUNTS = np.repeat([1, 1, 0.1, 0.1], [1, *[len(VARIANCES)] * MODES])
+_FIRST_PRIORS = np.outer([1, 0.05, 0.05], 1e-6 / VARIANCES)
+_REST = 8  # an unlikely variant is visited once in this many sweeps; which are unlikely is fixed after the burn-in
 _LEAST_CARRIERS = 5  # for a dominant or recessive mode to differ from the others
 
 
 @dataclass(frozen=True)
 class Sampler:
-    chains: int = 2
-    sweeps: int = 300
-    burn_in: int = 75
-    rest: int = 4  # an unlikely variant is visited once in this many sweeps
-    likely: float = 2.0
-    start: float = 0.01
-    pseudo: float = 1.0
+    chains: int = 4
+    sweeps: int = 400
+    burn_in: int = 96
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def require_room(fileset: Fileset) -> None:
 
 
 def standardised_codings(counts: np.ndarray, additive_only: np.ndarray) -> np.ndarray:
-    """The kernel's `codings` from (variants, 3) counts, scaled so that a mean square over `people` is 1."""
+    """(variants, modes, 3) centred values with a sum of squares of 1, or zeros for a mode that a variant cannot have."""
     minor_is_first = (counts[:, 2] <= counts[:, 0])[:, None, None]
     values = np.where(minor_is_first, _CODINGS, _CODINGS[:, ::-1])
     values = values - (values * counts[:, None]).sum(axis=2, keepdims=True) / np.maximum(counts.sum(axis=1), 1)[:, None, None]
@@ -92,13 +92,13 @@ class _Chain:
         """(variants, modes) posterior mean effects: the average of each visit's conditional mean."""
         rng, count = self._rng, len(self._planes)
         sums, everyone = np.zeros((count, MODES + 2)), np.arange(count)
-        priors = np.tile(sampler.start * 1e-4 / VARIANCES / MODES, (MODES, 1))
-        rounds = [everyone]
+        priors = _FIRST_PRIORS
+        rounds = [everyone]  # the variants to visit, sweep by sweep
         for number in range(sampler.sweeps):
             if number in (sampler.burn_in // 4, sampler.burn_in // 2, sampler.burn_in):
                 chances = sums[:, MODES] / np.maximum(sums[:, MODES + 1], 1)
-                likely = chances > min(sampler.likely * chances.mean(), 0.2)
-                rounds = [everyone[likely | (everyone % sampler.rest == turn)] for turn in range(sampler.rest)]
+                likely = chances > min(2 * chances.mean(), 0.2)
+                rounds = [everyone[likely | (everyone % _REST == turn)] for turn in range(_REST)]
                 sums[:] = 0
             visits = rounds[number % len(rounds)]
             sweep(
@@ -106,7 +106,7 @@ class _Chain:
                 priors, VARIANCES, self._noise, self._included, self._residual, self._states, self._effects, sums,
             )  # fmt: skip
             self._redraw_people()
-            shares = rng.dirichlet(sampler.pseudo + np.bincount(self._states, minlength=1 + priors.size))
+            shares = rng.dirichlet(PRIOR_COUNTS + np.bincount(self._states, minlength=1 + priors.size))
             priors = np.maximum(shares[1:] / shares[0], 1e-30).reshape(MODES, -1)
         return sums[:, :MODES] / sums[:, MODES + 1 :] * self.unit
 

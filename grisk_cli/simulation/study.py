@@ -93,6 +93,7 @@ class Cohort:
         factors = self.study.scenario.factors
         return [Variable(factor.name, row.astype(float)) for factor, row in zip(factors, self.values, strict=True) if factor.mode == EXPOSURE]
 
+    @cached_property
     def fileset(self) -> Fileset:
         """The whole set in memory, for replicates that need no files."""
         size, people = self.study.size, self.people

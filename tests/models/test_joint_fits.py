@@ -72,7 +72,7 @@ def exact_means(calls, outcome, covariate):
         x -= basis @ (basis.T @ x)
         precision = x.T @ x + np.diag(1 / variances)
         beta = np.linalg.solve(precision, x.T @ y)
-        prior = gammaln(joint.PRIOR_COUNT + np.bincount(states, minlength=len(options[0]))).sum()
+        prior = gammaln(joint.PRIOR_COUNTS + np.bincount(states, minlength=len(options[0]))).sum()
         logs.append(prior - (np.linalg.slogdet(precision)[1] + np.log(variances).sum() + (people - 2) * np.log(y @ y - y @ x @ beta)) / 2)
         means.append(beta[:, None] * values)
     return np.average(means, axis=0, weights=np.exp(np.array(logs) - max(logs)))
@@ -85,7 +85,7 @@ def test_joint_means_equal_exact_enumeration():
     outcome = 0.5 * (calls[:, 0] > 0) + 0.3 * (calls[:, 2] == 2) + covariate + rng.normal(size=203)
     calls[rng.random(203) < 0.1, 2] = np.nan
     problem = joint.Problem(api.Trait("y", outcome, False), np.linalg.qr(sm.add_constant(covariate))[0].T * 203**0.5)
-    weights, _ = next(joint.fit_joint(api.open_fileset(make("set", calls)), [problem], sampler=joint.Sampler(sweeps=12_000, burn_in=200)))
+    weights, _ = next(joint.fit_joint(api.open_fileset(make("set", calls)), [problem], sampler=joint.Sampler(sweeps=8000, burn_in=200)))
     expected = exact_means(calls, outcome, covariate)
     assert np.abs(expected).max() > 0.1
     assert np.allclose(weights, expected, atol=0.005)

@@ -1,0 +1,151 @@
+"""grisk beside PLINK. Where both compute the same thing, the numbers are compared before the time counts."""
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import sets
+from benchmarks.timing import THREADS, Cost, measure, print_row, run
+from grisk_cli.tables.statistics import COUNTS
+from tests.driving import read_table
+from tests.oracles import beside_glm, plink_counts
+
+PLINK = f"--threads {THREADS} --out peer"
+
+
+@dataclass(frozen=True)
+class Race:
+    ours: str
+    peer: str
+    check: Callable[[], None] | None = None
+    work: float = 1  # ours, for one unit of the peer's
+
+
+def same_fits() -> None:
+    both = beside_glm(read_table(Path("out.tsv")), next(Path().glob("peer.*.glm.*")))
+    settled = both[(both.CODE == ".") & ((both.FIT == "firth") == (both.THEIR_FIRTH == "Y"))]
+    assert len(settled) > 0.97 * both.BETA.notna().sum() and settled.GAP.max() < 0.01, (len(settled), settled.GAP.max())
+
+
+def same_counts() -> None:
+    ours = read_table(Path("out.tsv"))
+    assert np.array_equal(ours[list(COUNTS)], plink_counts(ours, "peer.model"))
+
+
+def same_scores() -> None:
+    ours, theirs = read_table(Path("out.tsv")).iloc[:, 3:], read_table(Path("peer.sscore")).filter(regex=r"^SCORE\d+_SUM")
+    assert np.allclose(ours, theirs, rtol=1e-5, atol=1e-3 * ours.std().min())
+
+
+def glm(name: str, covariates: int = 0, quantity: bool = False, modifier: str = "") -> Race:
+    table = f"{name}.people.tsv"
+    options = f"--bfile {sets.fileset(name)}" + f" --pheno {table} --pheno-name Q" * quantity + f" --covar {table} --covar-name C1-C{covariates}" * bool(covariates)
+    return Race(f"grisk assoc {options} -o out.tsv", f"plink2 {options} --glm allow-no-covars hide-covar {modifier} {PLINK}", None if modifier else same_fits)
+
+
+def counts(name: str, options: str = "") -> Race:
+    options = f"--bfile {sets.fileset(name)} {options}"
+    return Race(f"grisk assoc {options} -o out.tsv", f"plink1.9 {options} --model {PLINK}", same_counts)
+
+
+def score(name: str, foreign: list[str] | None = None, columns: int = 1) -> Race:
+    ours, theirs = (foreign[0],) * 2 if foreign else (sets.model(name), f"{sets.model(name, 'plink')} header")
+    peer = f"plink2 --bfile {sets.fileset(name)} --score {theirs} cols=fid,scoresums --score-col-nums {f'3-{2 + columns}' if columns > 1 else 3} {PLINK}"
+    return Race(f"grisk score {ours} --bfile {sets.fileset(name)} -o out.tsv", peer, same_scores)
+
+
+def nested() -> Race:
+    model = sets.made("bank.nbc.tsv", f"grisk nbc {sets.statistics('bank')} --top 200")
+    return Race(f"grisk score {model} --bfile bank.train --nested 1:200 | grisk evaluate -o out.tsv", score("bank").peer)
+
+
+def clump() -> Race:
+    prefix = f"{sets.linked_study('sparse', people=80_000)}.train"
+    table = sets.made("linked.statistics.tsv", f"grisk assoc --bfile {prefix}")
+    peer = f"plink1.9 --bfile {prefix} --allow-no-sex --clump {table} --clump-snp-field ID --clump-p1 1 --clump-p2 1 --clump-r2 0.1 --clump-kb 250 {PLINK}"
+    return Race(f"grisk weights {table} --all --clump --bfile {prefix} -o out.tsv", peer)
+
+
+def simulate() -> Race:
+    Path("paper.sim").write_text("500075 null 0.05 0.5 1 1\n")
+    peer = f"plink1.9 --simulate paper.sim --simulate-ncases 3000 --simulate-ncontrols 3000 --make-bed {PLINK}"
+    return Race("grisk simulate --preset grs-nbc --out out", peer, work=2)
+
+
+def forward_roc(options: str = "") -> Race:
+    return Race(f"grisk forward-roc --bfile {sets.fileset('wtccc')} {options} -o out.tsv", glm("wtccc").peer)
+
+
+def replicates() -> Race:
+    return Race(f"{sys.executable} {sets.ROOT}/examples/papers/replicates.py roc-1 1000 0 forward", glm("wtccc").peer)
+
+
+# The job, its race, and how many times faster it must be.
+RACES: list[tuple[str, Callable[[], Race], float | None]] = [
+    ("`assoc`, paper", lambda: glm("paper"), 20),
+    ("`assoc`, paper", lambda: counts("paper"), 1),
+    ("`assoc`, bank", lambda: counts("bank"), 1),
+    ("`assoc --keep` half, bank", lambda: counts("bank", "--keep bank.half.txt"), None),
+    ("`assoc`, tall", lambda: counts("tall"), None),
+    ("`assoc`, wide", lambda: counts("wide"), None),
+    ("`assoc --covar`, mid", lambda: glm("mid", 10), 12),
+    ("`assoc --covar`, mid", lambda: glm("mid", 10, modifier="cc-residualize"), 4),
+    ("`assoc --covar`, rare", lambda: glm("rare", 10), None),
+    ("`assoc --covar`, unbalanced", lambda: glm("unbalanced", 10), None),
+    ("`assoc --covar`, 40 covariates, short", lambda: glm("short", 40), None),
+    ("`assoc --covar`, quantity, mid", lambda: glm("mid", 10, True), None),
+    ("`assoc --covar`, quantity, bank", lambda: glm("bank", 10, True), 2),
+    ("`score`, all variants, paper", lambda: score("paper"), 2),
+    ("`score`, all variants, tall", lambda: score("tall"), None),
+    ("`score`, all variants, wide", lambda: score("wide"), None),
+    ("`score`, all variants, bank", lambda: score("bank"), 8),
+    ("`score --nested 1:200` into `evaluate`, bank", nested, 1),
+    ("`score`, 20 models, bank", lambda: score("bank", sets.random_scores("bank", "twenty", 100_000, 20), 20), 2),
+    ("`score`, 6 million variants, dense", lambda: score("dense", sets.random_scores("dense", "six-million", 6_000_000)), 1),
+    ("`weights --clump`, all variants, linked", clump, 2),
+    ("`simulate`, paper, per genotype", simulate, 5),
+    ("`forward-roc`, wtccc", forward_roc, 1),
+    ("`forward-roc --path`, all ten steps, wtccc", lambda: forward_roc("--path out.steps"), 1),
+    ("`forward-roc`, 1,000 `roc-1` replicates in process", replicates, 1),
+    ("`grisk --help`", lambda: Race("grisk --help", f"{sys.executable} -c 'import numpy'"), 1 / 1.5),
+]
+
+
+def _peer_name(command: str) -> str:
+    words = command.split()
+    flag = next((word for word in words if word in ("--glm", "--model", "--score", "--clump", "--simulate")), None)
+    return f"`{words[0]} {flag}{' cc-residualize' * ('cc-residualize' in words)}`" if flag else "`import numpy`"
+
+
+def run_races(chosen: Callable[[str], bool]) -> Iterator[str]:
+    """Print the table, and yield each miss."""
+    print_row("Job", "Seconds", "MB", "Peer", "Seconds", "MB", "Times faster", "Target", header=True)
+    peers: dict[str, Cost] = {}
+    for job, prepare, target in (row for row in RACES if chosen(row[0])):
+        try:
+            race = prepare()
+        except FileNotFoundError as reason:
+            yield f"{job}: not run, since {reason}"
+            continue
+        repeats = 21 if "--help" in race.ours else 3
+        run(race.ours)  # warms the page cache and the kernels' cache
+        if race.peer not in peers or race.check:
+            peers[race.peer] = measure(race.peer, repeats)
+        if race.check:
+            race.check()
+        ours, peer = measure(race.ours, repeats), peers[race.peer]
+        ratio = peer.seconds * race.work / ours.seconds
+        costs = [(f"{cost.seconds:.3g}", f"{cost.megabytes:,.0f}") for cost in (ours, peer)]
+        print_row(job, *costs[0], _peer_name(race.peer), *costs[1], f"{ratio:.1f}", f"{target:.2g}" if target else "")
+        if target and ratio < target:
+            yield f"{job}: {ratio:.2f} times faster, for a target of {target:.2g}"
+        if ours.megabytes > (most := peer.megabytes if "dense" in job else 600):
+            yield f"{job}: {ours.megabytes:.0f} MB, for a target of {most:.0f}"
+    if chosen("60 models"):
+        ours = measure(f"grisk score {' '.join(sets.random_scores('dense', 'million', 1_000_000, files=60))} --bfile dense.train -o out.tsv", 1)
+        print_row("`score`, 60 models of a million variants, dense", f"{ours.seconds:.3g}", f"{ours.megabytes:,.0f}", "", "", "", "", "2,000 MB")
+        if ours.megabytes > 2000:
+            yield f"60 models: {ours.megabytes:.0f} MB, for a target of 2,000"

@@ -1,0 +1,88 @@
+"""The benchmarks' inputs, simulated on first use and kept in the working folder."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.timing import run
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared"
+# Cases, controls, variants, missing rate.
+SHAPES = {
+    "paper": (3000, 3000, 500_075, 0),
+    "bank": (50_000, 50_000, 100_000, 0.01),
+    "mid": (10_000, 10_000, 20_000, 0.01),
+    "rare": (10_000, 10_000, 5_000, 0.01),
+    "unbalanced": (952, 19_048, 5_000, 0.01),
+    "short": (10_000, 10_000, 2_000, 0.01),
+    "wtccc": (2938, 1860, 460_547, 0.01),
+    "tall": (50_000, 450_001, 4_001, 0.1),
+    "wide": (251, 252, 2_000_003, 0.002),
+    "dense": (250, 250, 10_000_000, 0.01),
+    "small": (301, 702, 2_003, 0.05),
+    "usual": (2_001, 5_002, 30_011, 0.02),
+    "people": (20_010, 50_020, 30_011, 0.02),
+    "variants": (2_001, 5_002, 300_110, 0.02),
+}
+
+
+def fileset(name: str) -> str:
+    """Also writes NAME.people.tsv, with a quantity Q and 40 covariates, and NAME.half.txt."""
+    if not Path(f"{name}.half.txt").exists():
+        cases, controls, variants, missing = SHAPES[name]
+        Path("rare.toml").write_text("null_frequency = [0.00005, 0.005]")
+        source, causal = ("--scenario rare.toml", 0) if name == "rare" else ("--preset grs-nbc", 75)
+        run(f"grisk simulate {source} --cases {cases} --controls {controls} --null-variants {variants - causal} --missing-rate {missing} --out {name}")
+        for file in Path().glob(f"{name}.test.*"):
+            file.unlink()
+        people = pd.read_csv(f"{name}.train.fam", sep="\t", header=None)
+        values = np.random.default_rng(1).normal(size=(len(people), 41)) + np.outer(people[5], [1, 0.5, 0.3, 0.2, *[0] * 37])
+        table = pd.DataFrame(values.round(4), columns=["Q", *(f"C{number}" for number in range(1, 41))])
+        pd.concat([people[[0, 1]].set_axis(["FID", "IID"], axis=1), table], axis=1).to_csv(f"{name}.people.tsv", sep="\t", index=False)
+        people[[0, 1]][::2].to_csv(f"{name}.half.txt", sep=" ", header=False, index=False)
+    return f"{name}.train"
+
+
+def made(path: str, command: str) -> str:
+    if not Path(path).exists():
+        run(f"{command} -o {path}")
+    return path
+
+
+def statistics(name: str) -> str:
+    return made(f"{name}.statistics.tsv", f"grisk assoc --bfile {fileset(name)}")
+
+
+def model(name: str, style: str = "grisk") -> str:
+    """Additive weights of every variant."""
+    return made(f"{name}.{style}.tsv", f"grisk weights {statistics(name)} --all --format {style}")
+
+
+def random_scores(name: str, path: str, variants: int, columns: int = 1, files: int = 1) -> list[str]:
+    """PLINK score files, each of a random subset of the variants."""
+    paths = [f"{path}{number}.txt" for number in range(files)]
+    if not Path(paths[-1]).exists():
+        from pyarrow import Table, csv
+
+        bim = csv.read_csv(f"{fileset(name)}.bim", csv.ReadOptions(autogenerate_column_names=True), csv.ParseOptions(delimiter="\t"))
+        rng = np.random.default_rng(2)
+        for file in paths:
+            rows = bim.take(np.sort(rng.choice(len(bim), variants, replace=False)))
+            weights = {f"W{number}": rng.normal(0, 1e-3, variants).round(9) for number in range(columns)}
+            csv.write_csv(Table.from_pydict({"ID": rows[1], "A1": rows[4], **weights}), file, csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none"))
+    return paths
+
+
+def linked_study(architecture: str, seed: int = 1, people: int = 8000) -> str:
+    """A mosaic of real genotypes, from the public data beside the checkout."""
+    prefix = f"{architecture}-{seed}-{people}"
+    if not Path(f"{prefix}.true-auc").exists():
+        script, panel = SHARED / "tools/make_cohort.py", SHARED / "data/bolt-eur/EUR_subset"
+        if not script.exists():
+            raise FileNotFoundError("the public data are not beside the checkout")
+        truth = run(f"{sys.executable} {script} {panel} {prefix} --seed {seed} --architecture {architecture} --people {people}").output
+        Path(f"{prefix}.true-auc").write_text(truth)
+    return prefix

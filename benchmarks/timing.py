@@ -1,0 +1,48 @@
+"""Timing whole commands: wall clock, and peak memory from GNU time."""
+
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+THREADS = 2
+SLOW = 30  # seconds; a command that takes longer runs once
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
+ENVIRONMENT["SLURM_CPUS_PER_TASK"] = str(THREADS)  # every grisk command, and the Python interface, take this as --threads
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float  # summed over the stages of a pipe
+    output: str
+
+
+def run(command: str) -> Cost:
+    with tempfile.TemporaryDirectory() as scratch:
+        stages = [f"/usr/bin/time -f %M -o {scratch}/{number} {stage}" for number, stage in enumerate(command.split(" | "))]
+        started = time.perf_counter()
+        done = subprocess.run(["bash", "-o", "pipefail", "-c", " | ".join(stages)], env=ENVIRONMENT, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+        seconds = time.perf_counter() - started
+        if done.returncode:
+            raise SystemExit(f"{command}\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+        return Cost(seconds, sum(int(file.read_text()) for file in Path(scratch).iterdir()) * 1024 / 1e6, done.stdout)
+
+
+def measure(command: str, repeats: int = 3) -> Cost:
+    """The median time. Outputs, all named out.* or peer.*, are removed first so that no run pays for replacing them."""
+    costs = []
+    for _ in range(repeats):
+        for file in Path().glob("peer.*" if command.startswith("plink") else "out.*"):
+            file.unlink()
+        costs.append(run(command))
+        if costs[0].seconds > SLOW:
+            break
+    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs), costs[-1].output)
+
+
+def print_row(*cells: object, header: bool = False) -> None:
+    print(f"| {' | '.join(map(str, cells))} |" + (f"\n{'|---' * len(cells)}|" if header else ""), flush=True)
