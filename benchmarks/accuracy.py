@@ -21,7 +21,10 @@ METHODS = {
     "`bayes`": f"{SCAN} weights --scheme bayes --bfile {{train}}",
     "`lasso --max-p 1e-3`": f"{SCAN} weights --scheme lasso --max-p 1e-3 --bfile {{train}}",
     "`logistic --top 45`": f"{SCAN} weights --scheme logistic --top 45 --clump --bfile {{train}}",
-    **{f"`{scheme} --top 45`": f"{SCAN} weights --scheme {scheme} --top 45 --bfile {{train}}" for scheme in ("count", "additive", "genotypic", "dominant", "recessive", "best")},
+    **{
+        f"`{scheme} --top 45`": f"{SCAN} weights --scheme {scheme} --top 45 --bfile {{train}}"
+        for scheme in ("count", "additive", "genotypic", "dominant", "recessive", "best")
+    },
     "`nbc --top 45`": f"{SCAN} nbc --top 45 --bfile {{train}}",
     "`nbc --top 45 --network`": f"{SCAN} nbc --top 45 --network --bfile {{train}} {{exposure}}",
     "`forward-roc`": "grisk forward-roc --bfile {train} {exposure}",
@@ -31,7 +34,10 @@ METHODS = {
 
 def trial(command: str, prefix: str) -> tuple[float, float]:
     """The test AUC, and the seconds from genotypes to a model."""
-    train, test = (f"--exposure {prefix}.{part}.exposure.tsv" * Path(f"{prefix}.{part}.exposure.tsv").exists() for part in ("train", "test"))
+    train, test = (
+        f"--exposure {prefix}.{part}.exposure.tsv" * Path(f"{prefix}.{part}.exposure.tsv").exists()
+        for part in ("train", "test")
+    )
     seconds = run(f"{command.format(train=f'{prefix}.train', exposure=train)} -o out.tsv").seconds
     return read_table(run(f"grisk score out.tsv --bfile {prefix}.test {test} | grisk evaluate").output).AUC[0], seconds
 
@@ -51,7 +57,10 @@ def print_methods(studies: dict[str, str]) -> None:
 
 def print_peers(rscript: str, prefixes: list[str]) -> None:
     outputs = [run(f"{rscript} {sets.SHARED}/tools/peer_accuracy.R {prefix}").output for prefix in prefixes]
-    for rows in zip(*([line.split("\t") for line in output.splitlines() if line.count("\t") == 2] for output in outputs), strict=True):
+    for rows in zip(
+        *([line.split("\t") for line in output.splitlines() if line.count("\t") == 2] for output in outputs),
+        strict=True,
+    ):
         print_row(rows[0][0], *(f"{auc}, {seconds}" for _, auc, seconds in rows))
 
 
@@ -61,7 +70,12 @@ def print_growth(seed: int) -> None:
     for people in (8000, 80_000):
         train = f"{sets.linked_study('sparse', seed, people)}.train"
         cost = run(f"grisk weights --scheme joint --bfile {train} -o out.tsv")
-        print_row(f"{people:,}", f"{cost.seconds:.1f}", f"{cost.megabytes:,.0f}", f"{Path(f'{train}.bed').stat().st_size / 1e6:,.0f}")
+        print_row(
+            f"{people:,}",
+            f"{cost.seconds:.1f}",
+            f"{cost.megabytes:,.0f}",
+            f"{Path(f'{train}.bed').stat().st_size / 1e6:,.0f}",
+        )
 
 
 def main() -> None:

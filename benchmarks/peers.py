@@ -36,14 +36,25 @@ def same_counts() -> None:
 
 
 def same_scores() -> None:
-    ours, theirs = read_table(Path("out.tsv")).iloc[:, 3:], read_table(Path("peer.sscore")).filter(regex=r"^SCORE\d+_SUM")
+    ours, theirs = (
+        read_table(Path("out.tsv")).iloc[:, 3:],
+        read_table(Path("peer.sscore")).filter(regex=r"^SCORE\d+_SUM"),
+    )
     assert np.allclose(ours, theirs, rtol=1e-5, atol=1e-3 * ours.std().min())
 
 
 def glm(name: str, covariates: int = 0, quantity: bool = False, modifier: str = "") -> Race:
     table = f"{name}.people.tsv"
-    options = f"--bfile {sets.fileset(name)}" + f" --pheno {table} --pheno-name Q" * quantity + f" --covar {table} --covar-name C1-C{covariates}" * bool(covariates)
-    return Race(f"grisk assoc {options} -o out.tsv", f"plink2 {options} --glm allow-no-covars hide-covar {modifier} {PLINK}", None if modifier else same_fits)
+    options = (
+        f"--bfile {sets.fileset(name)}"
+        + f" --pheno {table} --pheno-name Q" * quantity
+        + f" --covar {table} --covar-name C1-C{covariates}" * bool(covariates)
+    )
+    return Race(
+        f"grisk assoc {options} -o out.tsv",
+        f"plink2 {options} --glm allow-no-covars hide-covar {modifier} {PLINK}",
+        None if modifier else same_fits,
+    )
 
 
 def counts(name: str, options: str = "") -> Race:
@@ -59,7 +70,9 @@ def score(name: str, foreign: list[str] | None = None, columns: int = 1) -> Race
 
 def nested() -> Race:
     model = sets.made("bank.nbc.tsv", f"grisk nbc {sets.statistics('bank')} --top 200")
-    return Race(f"grisk score {model} --bfile bank.train --nested 1:200 | grisk evaluate -o out.tsv", score("bank").peer)
+    return Race(
+        f"grisk score {model} --bfile bank.train --nested 1:200 | grisk evaluate -o out.tsv", score("bank").peer
+    )
 
 
 def clump() -> Race:
@@ -104,7 +117,11 @@ RACES: list[tuple[str, Callable[[], Race], float | None]] = [
     ("`score`, all variants, bank", lambda: score("bank"), 8),
     ("`score --nested 1:200` into `evaluate`, bank", nested, 1),
     ("`score`, 20 models, bank", lambda: score("bank", sets.random_scores("bank", "twenty", 100_000, 20), 20), 2),
-    ("`score`, 6 million variants, dense", lambda: score("dense", sets.random_scores("dense", "six-million", 6_000_000)), 1),
+    (
+        "`score`, 6 million variants, dense",
+        lambda: score("dense", sets.random_scores("dense", "six-million", 6_000_000)),
+        1,
+    ),
     ("`weights --clump`, all variants, linked", clump, 2),
     ("`simulate`, paper, per genotype", simulate, 5),
     ("`forward-roc`, wtccc", forward_roc, 1),
@@ -145,7 +162,19 @@ def run_races(chosen: Callable[[str], bool]) -> Iterator[str]:
         if ours.megabytes > (most := peer.megabytes if "dense" in job else 600):
             yield f"{job}: {ours.megabytes:.0f} MB, for a target of {most:.0f}"
     if chosen("60 models"):
-        ours = measure(f"grisk score {' '.join(sets.random_scores('dense', 'million', 1_000_000, files=60))} --bfile dense.train -o out.tsv", 1)
-        print_row("`score`, 60 models of a million variants, dense", f"{ours.seconds:.3g}", f"{ours.megabytes:,.0f}", "", "", "", "", "2,000 MB")
+        ours = measure(
+            f"grisk score {' '.join(sets.random_scores('dense', 'million', 1_000_000, files=60))} --bfile dense.train -o out.tsv",
+            1,
+        )
+        print_row(
+            "`score`, 60 models of a million variants, dense",
+            f"{ours.seconds:.3g}",
+            f"{ours.megabytes:,.0f}",
+            "",
+            "",
+            "",
+            "",
+            "2,000 MB",
+        )
         if ours.megabytes > 2000:
             yield f"60 models: {ours.megabytes:.0f} MB, for a target of 2,000"

@@ -35,13 +35,19 @@ def fileset(name: str) -> str:
         cases, controls, variants, missing = SHAPES[name]
         Path("rare.toml").write_text("null_frequency = [0.00005, 0.005]")
         source, causal = ("--scenario rare.toml", 0) if name == "rare" else ("--preset grs-nbc", 75)
-        run(f"grisk simulate {source} --cases {cases} --controls {controls} --null-variants {variants - causal} --missing-rate {missing} --out {name}")
+        run(
+            f"grisk simulate {source} --cases {cases} --controls {controls} --null-variants {variants - causal} --missing-rate {missing} --out {name}"
+        )
         for file in Path().glob(f"{name}.test.*"):
             file.unlink()
         people = pd.read_csv(f"{name}.train.fam", sep="\t", header=None)
-        values = np.random.default_rng(1).normal(size=(len(people), 41)) + np.outer(people[5], [1, 0.5, 0.3, 0.2, *[0] * 37])
+        values = np.random.default_rng(1).normal(size=(len(people), 41)) + np.outer(
+            people[5], [1, 0.5, 0.3, 0.2, *[0] * 37]
+        )
         table = pd.DataFrame(values.round(4), columns=["Q", *(f"C{number}" for number in range(1, 41))])
-        pd.concat([people[[0, 1]].set_axis(["FID", "IID"], axis=1), table], axis=1).to_csv(f"{name}.people.tsv", sep="\t", index=False)
+        pd.concat([people[[0, 1]].set_axis(["FID", "IID"], axis=1), table], axis=1).to_csv(
+            f"{name}.people.tsv", sep="\t", index=False
+        )
         people[[0, 1]][::2].to_csv(f"{name}.half.txt", sep=" ", header=False, index=False)
     return f"{name}.train"
 
@@ -67,12 +73,18 @@ def random_scores(name: str, path: str, variants: int, columns: int = 1, files: 
     if not Path(paths[-1]).exists():
         from pyarrow import Table, csv
 
-        bim = csv.read_csv(f"{fileset(name)}.bim", csv.ReadOptions(autogenerate_column_names=True), csv.ParseOptions(delimiter="\t"))
+        bim = csv.read_csv(
+            f"{fileset(name)}.bim", csv.ReadOptions(autogenerate_column_names=True), csv.ParseOptions(delimiter="\t")
+        )
         rng = np.random.default_rng(2)
         for file in paths:
             rows = bim.take(np.sort(rng.choice(len(bim), variants, replace=False)))
             weights = {f"W{number}": rng.normal(0, 1e-3, variants).round(9) for number in range(columns)}
-            csv.write_csv(Table.from_pydict({"ID": rows[1], "A1": rows[4], **weights}), file, csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none"))
+            csv.write_csv(
+                Table.from_pydict({"ID": rows[1], "A1": rows[4], **weights}),
+                file,
+                csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none"),
+            )
     return paths
 
 
@@ -83,6 +95,8 @@ def linked_study(architecture: str, seed: int = 1, people: int = 8000) -> str:
         script, panel = SHARED / "tools/make_cohort.py", SHARED / "data/bolt-eur/EUR_subset"
         if not script.exists():
             raise FileNotFoundError("the public data are not beside the checkout")
-        truth = run(f"{sys.executable} {script} {panel} {prefix} --seed {seed} --architecture {architecture} --people {people}").output
+        truth = run(
+            f"{sys.executable} {script} {panel} {prefix} --seed {seed} --architecture {architecture} --people {people}"
+        ).output
         Path(f"{prefix}.true-auc").write_text(truth)
     return prefix

@@ -10,8 +10,12 @@ from pathlib import Path
 
 THREADS = 2
 SLOW = 30  # seconds; a command that takes longer runs once
-ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
-ENVIRONMENT["SLURM_CPUS_PER_TASK"] = str(THREADS)  # every grisk command, and the Python interface, take this as --threads
+ENVIRONMENT = {
+    name: value for name, value in os.environ.items() if name not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+}
+ENVIRONMENT["SLURM_CPUS_PER_TASK"] = str(
+    THREADS
+)  # every grisk command, and the Python interface, take this as --threads
 
 
 @dataclass(frozen=True)
@@ -23,9 +27,17 @@ class Cost:
 
 def run(command: str) -> Cost:
     with tempfile.TemporaryDirectory() as scratch:
-        stages = [f"/usr/bin/time -f %M -o {scratch}/{number} {stage}" for number, stage in enumerate(command.split(" | "))]
+        stages = [
+            f"/usr/bin/time -f %M -o {scratch}/{number} {stage}" for number, stage in enumerate(command.split(" | "))
+        ]
         started = time.perf_counter()
-        done = subprocess.run(["bash", "-o", "pipefail", "-c", " | ".join(stages)], env=ENVIRONMENT, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+        done = subprocess.run(
+            ["bash", "-o", "pipefail", "-c", " | ".join(stages)],
+            env=ENVIRONMENT,
+            capture_output=True,
+            text=True,
+            stdin=subprocess.DEVNULL,
+        )
         seconds = time.perf_counter() - started
         if done.returncode:
             raise SystemExit(f"{command}\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
@@ -41,7 +53,9 @@ def measure(command: str, repeats: int = 3) -> Cost:
         costs.append(run(command))
         if costs[0].seconds > SLOW:
             break
-    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs), costs[-1].output)
+    return Cost(
+        statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs), costs[-1].output
+    )
 
 
 def print_row(*cells: object, header: bool = False) -> None:

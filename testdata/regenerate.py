@@ -49,21 +49,33 @@ def write_study(rng):
     ids, alleles = [f"p{i}" for i in range(PEOPLE)], rng.choice(PAIRS, count)
     pheno = np.where(rng.random(PEOPLE) < 0.02, -9, case + 1)
     properties = {"fid": [f"f{i // 2}" for i in range(PEOPLE)], "iid": ids, "sex": sex, "pheno": pheno.astype(str)}
-    properties |= {"chromosome": chrom, "sid": [f"v{j}" for j in range(count)], "bp_position": 40_000 * np.arange(1, count + 1)}
+    properties |= {
+        "chromosome": chrom,
+        "sid": [f"v{j}" for j in range(count)],
+        "bp_position": 40_000 * np.arange(1, count + 1),
+    }
     properties |= {"allele_1": [pair[0] for pair in alleles], "allele_2": [pair[1] for pair in alleles]}
     to_bed(HERE / "study.bed", calls, properties)
     keys = {"FID": properties["fid"], "IID": ids}
-    clinic = pd.DataFrame(keys | {"status": case + 1, "level": liability.round(3), "age": age.round(1), "PC1": pc1.round(4), "site": site})
+    clinic = pd.DataFrame(
+        keys | {"status": case + 1, "level": liability.round(3), "age": age.round(1), "PC1": pc1.round(4), "site": site}
+    )
     clinic.loc[rng.choice(PEOPLE, 6, replace=False), "age"] = np.nan
     clinic.to_csv(HERE / "clinic.tsv", sep="\t", index=False, na_rep="NA")
     noise = rng.normal(size=(3, PEOPLE))
-    scores = {"smooth": (0.8 * case + noise[0]).round(6), "tied": (0.6 * case + noise[0] + noise[1]).round(), "weak": noise[2].round(1)}
+    scores = {
+        "smooth": (0.8 * case + noise[0]).round(6),
+        "tied": (0.6 * case + noise[0] + noise[1]).round(),
+        "weak": noise[2].round(1),
+    }
     pd.DataFrame(keys | {"PHENO": case + 1} | scores).to_csv(HERE / "scores.tsv", sep="\t", index=False)
 
 
 def freeze(name, ending, command):
     with tempfile.TemporaryDirectory() as scratch:
-        subprocess.run([*command.split(), "--bfile", "study", "--out", f"{scratch}/out"], cwd=HERE, check=True, capture_output=True)
+        subprocess.run(
+            [*command.split(), "--bfile", "study", "--out", f"{scratch}/out"], cwd=HERE, check=True, capture_output=True
+        )
         shutil.copyfile(f"{scratch}/out.{ending}", HERE / "expected" / name)
 
 
@@ -75,7 +87,11 @@ def main():
     freeze("hardy.txt", "hwe", "plink1.9 --hardy --autosome")
     freeze("glm.tsv", "PHENO1.glm.logistic.hybrid", "plink2 --glm allow-no-covars hide-covar")
     freeze("glm-adjusted.tsv", "PHENO1.glm.logistic.hybrid", f"plink2 --glm hide-covar {adjusted}")
-    freeze("glm-linear.tsv", "level.glm.linear", f"plink2 --glm hide-covar --pheno clinic.tsv --pheno-name level {adjusted}")
+    freeze(
+        "glm-linear.tsv",
+        "level.glm.linear",
+        f"plink2 --glm hide-covar --pheno clinic.tsv --pheno-name level {adjusted}",
+    )
     subprocess.run(["Rscript", "-e", PROC], cwd=HERE, check=True)
 
 

@@ -19,7 +19,9 @@ SHARED = ROOT.parent / "shared" / "data"
 ENVIRONMENT = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
 needs_public_data = pytest.mark.skipif(not SHARED.exists(), reason="the public data are not beside the checkout")
-needs_plink = pytest.mark.skipif(not (shutil.which("plink1.9") and shutil.which("plink2")), reason="PLINK is not installed")
+needs_plink = pytest.mark.skipif(
+    not (shutil.which("plink1.9") and shutil.which("plink2")), reason="PLINK is not installed"
+)
 
 
 def read_table(source, **options):

@@ -30,15 +30,21 @@ def save(prefix, calls, bim, fam):
 def make(prefix, calls, is_case=None, alleles=("G", "A"), spacing=1_000_000):
     """A fileset of variants v0, v1, ... whose first allele is also A1."""
     people, count = np.shape(calls)
-    bim = pd.DataFrame({"CHROM": "1", "ID": [f"v{j}" for j in range(count)], "CM": 0, "POS": spacing * np.arange(1, count + 1)})
+    bim = pd.DataFrame(
+        {"CHROM": "1", "ID": [f"v{j}" for j in range(count)], "CM": 0, "POS": spacing * np.arange(1, count + 1)}
+    )
     bim["FIRST"], bim["SECOND"] = alleles
     ids = [f"p{i}" for i in range(people)]
     pheno = -9 if is_case is None else np.asarray(is_case, int) + 1
-    return save(prefix, calls, bim, pd.DataFrame({"FID": ids, "IID": ids, "FATHER": 0, "MOTHER": 0, "SEX": 0, "PHENO": pheno}))
+    return save(
+        prefix, calls, bim, pd.DataFrame({"FID": ids, "IID": ids, "FATHER": 0, "MOTHER": 0, "SEX": 0, "PHENO": pheno})
+    )
 
 
 def random_calls(rng, people, count, missing=0.0, frequency=None):
-    calls = rng.binomial(2, rng.uniform(0.1, 0.9, count) if frequency is None else frequency, (people, count)).astype(float)
+    calls = rng.binomial(2, rng.uniform(0.1, 0.9, count) if frequency is None else frequency, (people, count)).astype(
+        float
+    )
     calls[rng.random(calls.shape) < missing] = np.nan
     return calls
 
@@ -80,7 +86,9 @@ def beside_glm(ours, path):
 def plink_counts(ours, path):
     """plink1.9 --model's counts for our rows, as CASE0 to CONTROL2."""
     theirs = read_table(Path(path), sep=r"\s+").query("TEST == 'GENO'").set_index("SNP").loc[ours.ID]
-    counts = np.array([[cell.split("/") for cell in theirs[column]] for column in ("AFF", "UNAFF")], int).transpose(1, 0, 2)
+    counts = np.array([[cell.split("/") for cell in theirs[column]] for column in ("AFF", "UNAFF")], int).transpose(
+        1, 0, 2
+    )
     same = (theirs.A1.to_numpy() == ours.A1.to_numpy()) | (theirs.A2.to_numpy() == ours.A2.to_numpy())
     return np.where(same[:, None, None], counts[..., ::-1], counts).reshape(-1, 6)
 

@@ -31,7 +31,7 @@ workflow() {
 }
 
 if [ "$1" = local ]; then
-    workflow --cores 2 || { cat snakemake.log; exit 1; }
+    workflow --cores 2 || { tail snakemake.log; exit 1; }
     same_scores results "The workflow"
     exit
 fi
@@ -39,7 +39,7 @@ fi
 on_slurm=(--executor slurm --jobs 4 --slurm-status-command squeue --slurm-init-seconds-before-status-checks 3 --seconds-between-status-checks 3)
 workflow "${on_slurm[@]}" &
 until job=$(squeue --noheader --states=RUNNING --format=%i --user="$(id -un)" | tail -1) && [ -n "$job" ]; do
-    kill -0 $! || { cat snakemake.log; exit 1; }
+    kill -0 $! || { tail snakemake.log; exit 1; }
     sleep 0.1
 done
 scancel "$job"
@@ -47,7 +47,7 @@ if wait $! || [ -e results/scores.tsv ]; then
     echo "The workflow gave a result although job $job was cancelled" >&2
     exit 1
 fi
-workflow "${on_slurm[@]}" --rerun-incomplete || { cat snakemake.log; exit 1; }
+workflow "${on_slurm[@]}" --rerun-incomplete || { tail snakemake.log; exit 1; }
 same_scores results "The workflow on SLURM, rerun after job $job was cancelled"
 "$here/array.sh" 'train/chr*' 'test/chr*' array 5
 same_scores array "The array script"

@@ -7,7 +7,7 @@ if [ "$(id -u)" != 0 ] || ! command -v slurmctld munged > /dev/null; then
     exit 1
 fi
 if [ -z "${IN_PRIVATE_NETWORK:-}" ]; then  # with no interface but loopback, no daemon can listen on another
-    IN_PRIVATE_NETWORK=1 exec unshare --net --uts "$0" "$@"
+    IN_PRIVATE_NETWORK=1 exec unshare --net --uts --mount "$0" "$@"
 fi
 ip link set lo up
 ip address add 127.0.0.2/8 dev lo  # glibc resolves no IPv4 name for SLURM while 127.0.0.1 is the only address
@@ -25,8 +25,8 @@ stop() {
 }
 trap stop EXIT
 
-export SLURM_CONF=$state/slurm.conf
-cat > "$SLURM_CONF" <<CONF
+mount --bind "$state" /etc/slurm  # seen only by these processes; Snakemake would drop SLURM_CONF from its jobs
+cat > "$state/slurm.conf" <<CONF
 ClusterName=example
 SlurmctldHost=localhost(127.0.0.1)
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny

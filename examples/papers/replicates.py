@@ -30,7 +30,9 @@ SEARCHES = {"forward": {}, "bagged": {"bags": 50}, "ensemble": {"ensemble": True
 
 def features(cohort):
     count = cohort.study.size
-    return np.vstack([cohort.fileset.calls(np.arange(count), np.zeros(count, bool)), *(e.values for e in cohort.exposures)]).T
+    return np.vstack(
+        [cohort.fileset.calls(np.arange(count), np.zeros(count, bool)), *(e.values for e in cohort.exposures)]
+    ).T
 
 
 def test_scores(method, train, test, seed):
@@ -40,13 +42,17 @@ def test_scores(method, train, test, seed):
         from sklearn.ensemble import RandomForestClassifier
         from sklearn.tree import DecisionTreeClassifier
 
-        tree = DecisionTreeClassifier(min_samples_split=20, min_samples_leaf=7, ccp_alpha=0.005, random_state=seed)  # after rpart's defaults
+        tree = DecisionTreeClassifier(
+            min_samples_split=20, min_samples_leaf=7, ccp_alpha=0.005, random_state=seed
+        )  # after rpart's defaults
         classifier = RandomForestClassifier(500, random_state=seed) if method == "forest" else tree
         return classifier.fit(features(train), train.trait.values).predict_proba(features(test))[:, 1]
     if method == "count":
         model = api.make_weights(api.associate(train.fileset, train.trait), api.Choice(everything=True), "count")
     else:
-        model = api.forward_roc(train.fileset, train.trait, train.exposures, api.Search(seed=seed, **SEARCHES[method])).model
+        model = api.forward_roc(
+            train.fileset, train.trait, train.exposures, api.Search(seed=seed, **SEARCHES[method])
+        ).model
     return api.score(model, test.fileset, exposures=test.exposures).columns["SCORE"]
 
 

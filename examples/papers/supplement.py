@@ -9,7 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-METHODS = {"forward": "10 folds", "bagged": "50 bags", "forest": "Random forest", "cart": "CART", "count": "Allele count"}
+METHODS = {
+    "forward": "10 folds",
+    "bagged": "50 bags",
+    "forest": "Random forest",
+    "cart": "CART",
+    "count": "Allele count",
+}
 # Mean, bias, SD and MSE, from supplementary tables 2 to 4 of Ye et al. (2011).
 PUBLISHED = {
     "Table 2": {
@@ -41,16 +47,23 @@ PUBLISHED = {
 
 
 def main(folder):
-    results = {path.name.split(".")[0]: json.loads(path.read_text()) for path in sorted(Path(folder).glob("*.aucs.json"))}
+    results = {
+        path.name.split(".")[0]: json.loads(path.read_text()) for path in sorted(Path(folder).glob("*.aucs.json"))
+    }
     for title, rows in PUBLISHED.items():
         print(f"### {title}\n\n| Setting | Method | Replicates | Mean | Bias | SD | MSE |\n{'|---' * 7}|")
         for (setting, method), published in rows.items():
             aucs, truth = np.array(results[setting][method]), np.mean(results[setting]["true"])
             ours = (aucs.mean(), aucs.mean() - truth, aucs.std(ddof=1), np.mean((aucs - truth) ** 2))
-            cells = (f"{own:.4f}" + ("" if theirs is None else f" ({theirs:.4f})") for own, theirs in zip(ours, published, strict=True))
+            cells = (
+                f"{own:.4f}" + ("" if theirs is None else f" ({theirs:.4f})")
+                for own, theirs in zip(ours, published, strict=True)
+            )
             print(f"| `{setting}` | {METHODS[method]} | {len(aucs):,} | {' | '.join(cells)} |")
         print()
-    print(f"### The ensemble\n\n| Preset | Replicates | One path | `--ensemble` | Random forest | True model |\n{'|---' * 6}|")
+    print(
+        f"### The ensemble\n\n| Preset | Replicates | One path | `--ensemble` | Random forest | True model |\n{'|---' * 6}|"
+    )
     for setting, aucs in sorted(results.items()):
         if count := len(aucs.get("ensemble", [])):
             means = (f"{np.mean(aucs[method][:count]):.4f}" for method in ("forward", "ensemble", "forest", "true"))

@@ -5,7 +5,15 @@ import math
 import numpy as np
 
 from grisk_cli.association.covariates import independent_rows
-from grisk_cli.association.regression import Fit, fit_linear, fit_logistic, fit_trait, sigmoid, student_neg_log10_p, wald_test
+from grisk_cli.association.regression import (
+    Fit,
+    fit_linear,
+    fit_logistic,
+    fit_trait,
+    sigmoid,
+    student_neg_log10_p,
+    wald_test,
+)
 from grisk_cli.errors import GriskError
 from grisk_cli.genotypes.bed import MISSING
 from grisk_cli.genotypes.fileset import Fileset
@@ -46,9 +54,13 @@ class AdjustedFits:
             return padded.reshape(len(rows), -1, adjusted.TILE)
 
         self._tiles = np.ascontiguousarray(tiled(basis).transpose(1, 0, 2))
-        self._per_person = tiled(np.array([np.ones(len(fitted)), weight, residual, log_odds, self._outcome, (basis**2).sum(axis=0)]))
+        self._per_person = tiled(
+            np.array([np.ones(len(fitted)), weight, residual, log_odds, self._outcome, (basis**2).sum(axis=0)])
+        )
         self._by_person = np.zeros((width, (len(basis) + 16) // 16 * 16), np.float32)
-        self._by_person[self._columns, : len(basis) + 1] = np.vstack([basis * np.sqrt(weight), residual / np.sqrt(weight)]).T
+        self._by_person[self._columns, : len(basis) + 1] = np.vstack(
+            [basis * np.sqrt(weight), residual / np.sqrt(weight)]
+        ).T
 
     def additive(self, block: np.ndarray, counts: np.ndarray, fit: np.ndarray) -> np.ndarray:
         """Rows of the first allele's effect, its standard error and -log10 P, where `fit` is OK. Updates `fit`."""
@@ -74,7 +86,9 @@ class AdjustedFits:
                 fits[row], fit[row] = (exact.coefficients[-1], exact.errors[-1]), FIRTH if exact.firth else OK
                 freedom[row] = called[row] - len(exact.errors)
         z = fits[:, 0] / fits[:, 1]
-        return np.vstack([fits.T * self._unit, wald_neg_log10_p(z) if self._binary else student_neg_log10_p(z, freedom)])
+        return np.vstack(
+            [fits.T * self._unit, wald_neg_log10_p(z) if self._binary else student_neg_log10_p(z, freedom)]
+        )
 
     def _fit_exactly(self, calls: np.ndarray, codings: np.ndarray, firth: bool = False) -> Fit | None:
         """The general fit on the people with a call; None if the covariates explain a coding."""
@@ -98,7 +112,9 @@ class AdjustedFits:
         null = self._fit_exactly(calls, codings[:0]) if (calls == MISSING).any() else self._null
         if full is None or null is None or not (full.errors > 0).all():
             return math.nan, math.nan, math.nan
-        effects = dict(zip(seen[1:], full.coefficients[-len(codings) :] * self._unit, strict=True)) if seen[0] == 0 else {}
+        effects = (
+            dict(zip(seen[1:], full.coefficients[-len(codings) :] * self._unit, strict=True)) if seen[0] == 0 else {}
+        )
         people = int((calls != MISSING).sum())
         if self._binary:
             gain = max(null.deviance - full.deviance, 0)

@@ -32,7 +32,9 @@ def _columns(covariate: Variable, included: np.ndarray) -> Iterator[tuple[str, n
     if len(levels) < 2 or not covariate.levels:
         yield covariate.name, values
     else:
-        yield from ((f"{covariate.name} {covariate.levels[int(level)]}", 1.0 * (values == level)) for level in levels[1:])
+        yield from (
+            (f"{covariate.name} {covariate.levels[int(level)]}", 1.0 * (values == level)) for level in levels[1:]
+        )
 
 
 def unexplained(column: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, float]:
@@ -58,7 +60,9 @@ def covariate_basis(covariates: Sequence[Variable], included: np.ndarray, report
             basis[used], share = unexplained(column, basis[:used])
             used += share > _COLLINEAR
             if share <= _COLLINEAR and report:
-                log.warning(f"dropped covariate {name}: {'constant' if np.ptp(column) == 0 else 'collinear with those before it'}")
+                log.warning(
+                    f"dropped covariate {name}: {'constant' if np.ptp(column) == 0 else 'collinear with those before it'}"
+                )
     return basis[:used]
 
 

@@ -15,7 +15,10 @@ _EVIDENCE = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO} P"
 
 def _distinct(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """One of the points in each cell of a fine grid."""
-    column, row = (((values - values.min()) * (cells / max(np.ptp(values), 1e-9))).astype(int) for values, cells in ((x, 900), (y, 300)))
+    column, row = (
+        ((values - values.min()) * (cells / max(np.ptp(values), 1e-9))).astype(int)
+        for values, cells in ((x, 900), (y, 300))
+    )
     grid = np.full(901 * 301, -1)
     grid[column * 301 + row] = np.arange(len(x))
     return grid[grid >= 0]
@@ -25,7 +28,9 @@ def _manhattan(axes: Axes, summary: Summary, evidence: np.ndarray) -> None:
     labels = pa.concat_arrays([chrom for chrom, _ in summary.sites])
     pos = np.concatenate([pos for _, pos in summary.sites]).astype(float)
     order = {name: place for place, name in enumerate(NUMBERED_AFTER_AUTOSOMES)}
-    names = sorted(labels.unique().to_pylist(), key=lambda name: (not name.isdecimal(), order.get(name, len(order)), name.zfill(9)))
+    names = sorted(
+        labels.unique().to_pylist(), key=lambda name: (not name.isdecimal(), order.get(name, len(order)), name.zfill(9))
+    )
     chrom = positions(labels, pa.array(names))
     placed = (pos > 0).mean() > 0.5
     if not placed:
@@ -40,7 +45,9 @@ def _manhattan(axes: Axes, summary: Summary, evidence: np.ndarray) -> None:
     unit = 1e6 if len(names) == 1 and placed else 1
     for parity, colour in enumerate((COLOURS[0], GREY)):
         points = shown[chrom[shown] % 2 == parity]
-        axes.plot(x[points] / unit, evidence[points], ".", color=colour, markersize=4, markeredgewidth=0, rasterized=True)
+        axes.plot(
+            x[points] / unit, evidence[points], ".", color=colour, markersize=4, markeredgewidth=0, rasterized=True
+        )
     axes.axhline(-np.log10(5e-8), color=COLOURS[1], linestyle="--", linewidth=0.8)
     if len(names) == 1:
         axes.set_xlabel(f"Position on chromosome {names[0]} (Mb)" if placed else "Variant, in file order")

@@ -90,7 +90,9 @@ def student_neg_log10_p(t: np.ndarray, freedom: np.ndarray) -> np.ndarray:
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         p = 2 * stdtr(freedom, -np.abs(t))
         ratio = t**2 / freedom
-        leading = -freedom / 2 * np.log1p(ratio) + np.log1p(1 / ratio) / 2 - np.log(freedom / 2) - betaln(freedom / 2, 0.5)
+        leading = (
+            -freedom / 2 * np.log1p(ratio) + np.log1p(1 / ratio) / 2 - np.log(freedom / 2) - betaln(freedom / 2, 0.5)
+        )
         tail = leading + np.log1p(-1 / (ratio * (freedom + 2)))
         return np.where(p > 1e-300, 0.0 - np.log10(p), -tail / math.log(10))
 

@@ -34,7 +34,9 @@ class Filters:
 class _Stratum:
     """Who is analysed, and how, on one kind of chromosome."""
 
-    def __init__(self, kind: str, fileset: Fileset, trait: Trait, covariates: Sequence[Variable], filters: Filters) -> None:
+    def __init__(
+        self, kind: str, fileset: Fileset, trait: Trait, covariates: Sequence[Variable], filters: Filters
+    ) -> None:
         sex = fileset.people.sex
         if kind == "Y" or (kind == "X" and sex[trait.known].any()):
             trait = trait.among(sex == MALE if kind == "Y" else sex != 0)
@@ -58,7 +60,12 @@ class _Stratum:
 
 class Scan:
     def __init__(
-        self, fileset: Fileset, trait: Trait, covariates: Sequence[Variable] = (), filters: Filters | None = None, genotypic: bool = False
+        self,
+        fileset: Fileset,
+        trait: Trait,
+        covariates: Sequence[Variable] = (),
+        filters: Filters | None = None,
+        genotypic: bool = False,
     ) -> None:
         self.fileset, self.trait = fileset, complete_cases(trait, covariates)
         self.dropped: Counter[str] = Counter()
@@ -115,7 +122,10 @@ class Scan:
             return kept
         pooled = counts[:, 0] + counts[:, 1]
         called, minor = pooled.sum(axis=1), pooled[:, 1] + 2 * np.minimum(pooled[:, 0], pooled[:, 2])
-        tests = {"--geno": (people - called) / max(people, 1) <= filters.geno, "--maf": minor / np.maximum(2 * called, 1) >= filters.maf}
+        tests = {
+            "--geno": (people - called) / max(people, 1) <= filters.geno,
+            "--maf": minor / np.maximum(2 * called, 1) >= filters.maf,
+        }
         if filters.hwe and kind not in HAPLOID:
             tests["--hwe"] = hardy_weinberg_p(np.ascontiguousarray(counts[:, -1]), self._log_factorial) >= filters.hwe
         for name, test in tests.items():
@@ -128,7 +138,12 @@ class Scan:
     ) -> dict[str, np.ndarray]:
         beta, error, evidence = fits.additive(block, counts, fit)
         unit = 2 if kind in HAPLOID else 1  # the calls count 0, 0.5 and 1
-        values = {"BETA": np.where(swapped, -beta, beta) * unit, "SE": error * unit, "P": evidence, "NEG_LOG10_P": evidence}
+        values = {
+            "BETA": np.where(swapped, -beta, beta) * unit,
+            "SE": error * unit,
+            "P": evidence,
+            "NEG_LOG10_P": evidence,
+        }
         if kind == _DIPLOID and GENOTYPIC[0] in self._names:
             results = np.full((len(block), len(GENOTYPIC)), np.nan)
             for row in np.flatnonzero(fit <= FIRTH):
@@ -138,7 +153,11 @@ class Scan:
 
 
 def associate(
-    fileset: Fileset, trait: Trait, covariates: Sequence[Variable] = (), filters: Filters | None = None, genotypic: bool = False
+    fileset: Fileset,
+    trait: Trait,
+    covariates: Sequence[Variable] = (),
+    filters: Filters | None = None,
+    genotypic: bool = False,
 ) -> Statistics:
     """The whole statistics table, in memory."""
     return Statistics.drain(list(Scan(fileset, trait, covariates, filters, genotypic).map(lambda part: part)))

@@ -23,13 +23,24 @@ log = logging.getLogger(__name__)
 @options.covariates
 @click.option("--maf", type=MAF, default=0, metavar="F", help="The least minor allele frequency.")
 @click.option("--geno", type=SHARE, default=1, metavar="F", help="The greatest share of missing calls.")
-@click.option("--hwe", type=SHARE, default=0, metavar="P", help="The least P of the exact Hardy-Weinberg test in controls.")
+@click.option(
+    "--hwe", type=SHARE, default=0, metavar="P", help="The least P of the exact Hardy-Weinberg test in controls."
+)
 @click.option("--genotypic", is_flag=True, help="With covariates or a quantity, also fit the genotypic model.")
 @click.option("--shard", type=SHARD, help="Test only the I-th of N runs of variants, from 1.")
 @click.option("--plot", type=PLOT, help="Draw Manhattan and QQ plots (PNG, SVG or PDF).")
 @options.out
 @options.with_inputs
-def assoc(inputs: Inputs, maf: float, geno: float, hwe: float, genotypic: bool, shard: tuple[int, int] | None, plot: str | None, out: str) -> None:
+def assoc(
+    inputs: Inputs,
+    maf: float,
+    geno: float,
+    hwe: float,
+    genotypic: bool,
+    shard: tuple[int, int] | None,
+    plot: str | None,
+    out: str,
+) -> None:
     """Test each variant against a case-control or quantitative trait, and write the statistics table.
 
     \b
@@ -45,7 +56,9 @@ def assoc(inputs: Inputs, maf: float, geno: float, hwe: float, genotypic: bool, 
 
     if shard:
         fileset = fileset.with_variants(shard_of(len(fileset.variants), *shard))
-    scan = Scan(fileset, inputs.trait, inputs.covariates(fileset.people, inputs.trait), Filters(maf, geno, hwe), genotypic)
+    scan = Scan(
+        fileset, inputs.trait, inputs.covariates(fileset.people, inputs.trait), Filters(maf, geno, hwe), genotypic
+    )
     summary, label = Summary(keep_sites=plot is not None), f"{shard[0]}/{shard[1]}" if shard else None
 
     def parts() -> Iterator[tuple[bytes, bytes]]:
@@ -69,7 +82,9 @@ def _report(summary: Summary, trait: str, plot: str | None) -> None:
     log.info(f"tested {summary.fits.sum():,} variants{f' ({fits})' if fits else ''}")
     evidence, best = summary.best
     if evidence >= 0:
-        log.info(f"genomic inflation factor {summary.inflation():.3f}; the best variant is {best}, with -log10 P {evidence:.1f}")
+        log.info(
+            f"genomic inflation factor {summary.inflation():.3f}; the best variant is {best}, with -log10 P {evidence:.1f}"
+        )
     if plot:
         from grisk_cli.association.plots import scan_figure
         from grisk_cli.tables.figures import write_figure

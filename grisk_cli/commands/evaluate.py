@@ -30,7 +30,14 @@ _SUMMARY_ROWS = 10
 @options.out
 @options.with_inputs
 def evaluate(
-    inputs: Inputs, table: str | None, compare: str | None, prevalence: float | None, roc: str | None, plot: str | None, report: str | None, out: str
+    inputs: Inputs,
+    table: str | None,
+    compare: str | None,
+    prevalence: float | None,
+    roc: str | None,
+    plot: str | None,
+    report: str | None,
+    out: str,
 ) -> None:
     """Write one row of measures for each score in SCORES: AUC with its interval, odds ratio per SD, and R2.
 
@@ -45,7 +52,11 @@ def evaluate(
     from grisk_cli.tables.streams import create, write_text
     from grisk_cli.tables.writing import write_records
 
-    scores = read_scores(or_stdin([table] if table else [], "the scores from grisk score")[0], inputs.case, with_trait=inputs.pheno is None)
+    scores = read_scores(
+        or_stdin([table] if table else [], "the scores from grisk score")[0],
+        inputs.case,
+        with_trait=inputs.pheno is None,
+    )
     if inputs.pheno:
         scores = replace(scores, trait=inputs.trait_of(scores.people))
     trait = metrics.analysed_trait(scores)
@@ -82,4 +93,6 @@ def _summarise(rows: list[Row]) -> None:
         names = [name for name in _SUMMARY if name in rows[0]]
         terminal.show_table(names, [[readable(row[name]) for name in names] for row in best[:_SUMMARY_ROWS]])
     for row in best[: len(curves(rows))]:
-        log.info(f"the best is {row['MODEL']}, with {headline(row)} {row[headline(row)]:.4f}; it was picked on these people, so that is optimistic")
+        log.info(
+            f"the best is {row['MODEL']}, with {headline(row)} {row[headline(row)]:.4f}; it was picked on these people, so that is optimistic"
+        )

@@ -20,8 +20,15 @@ _STEPS = click.IntRange(1, 100)
 @options.genotypes()
 @options.trait
 @options.exposures
-@click.option("--folds", type=click.IntRange(2), default=10, show_default=True, metavar="K", help="Folds for choosing the depth.")
-@click.option("--bags", type=COUNT, metavar="B", help="Bootstrap samples of each training fold; with --ensemble, the number of paths.")
+@click.option(
+    "--folds", type=click.IntRange(2), default=10, show_default=True, metavar="K", help="Folds for choosing the depth."
+)
+@click.option(
+    "--bags",
+    type=COUNT,
+    metavar="B",
+    help="Bootstrap samples of each training fold; with --ensemble, the number of paths.",
+)
 @click.option("--steps", type=_STEPS, metavar="K", help="A fixed depth, with no cross-validation.")
 @click.option("--max-steps", type=_STEPS, default=10, show_default=True, metavar="K", help="The greatest depth to try.")
 @click.option("--ensemble", is_flag=True, help="Average many shrunken bootstrap paths: more accurate, less readable.")
@@ -55,7 +62,9 @@ def forward_roc(inputs: Inputs, path_file: str | None, plot: str | None, out: st
         held = "" if search.steps else f", held-out AUC {step['CV_AUC']:.4f}"
         log.info(f"step {step['STEP']}: {step['ID']} {step['SPLIT']}, training AUC {step['TRAIN_AUC']:.4f}{held}")
     if search.ensemble:
-        log.info(f"{len(result.model.paths)} paths of up to {result.depth} steps, on {len(result.model.variants):,} variants")
+        log.info(
+            f"{len(result.model.paths)} paths of up to {result.depth} steps, on {len(result.model.variants):,} variants"
+        )
     if path_file:
         write_records(path_file, result.steps)
     if plot:

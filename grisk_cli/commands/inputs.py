@@ -20,7 +20,14 @@ from grisk_cli.tables.traits import FAM_TRAIT, fam_trait, read_trait
 from grisk_cli.tables.variables import read_variables
 
 log = logging.getLogger(__name__)
-_COMPANIONS = {"pheno_name": "pheno", "covar_name": "covar", "covar_factor": "covar", "exposure_name": "exposure", "keep": "bfile", "remove": "bfile"}
+_COMPANIONS = {
+    "pheno_name": "pheno",
+    "covar_name": "covar",
+    "covar_factor": "covar",
+    "exposure_name": "exposure",
+    "keep": "bfile",
+    "remove": "bfile",
+}
 
 
 @dataclass
@@ -61,15 +68,23 @@ class Inputs:
 
     @cached_property
     def fileset(self) -> Fileset:
-        keep, remove = (None if path is None else read_people_list(path, self.id_name) for path in (self.keep, self.remove))
-        return open_fileset(*self.bfile, keep=keep, remove=remove, variants=self.variant_filter, autosomes=self.autosomes)
+        keep, remove = (
+            None if path is None else read_people_list(path, self.id_name) for path in (self.keep, self.remove)
+        )
+        return open_fileset(
+            *self.bfile, keep=keep, remove=remove, variants=self.variant_filter, autosomes=self.autosomes
+        )
 
     @cached_property
     def trait(self) -> Trait:
         return self.trait_of(self.fileset.people)
 
     def trait_of(self, people: People) -> Trait:
-        trait = fam_trait(self.fileset, self.case) if self.pheno is None else read_trait(self.pheno, people, self.pheno_name, self.case, self.id_name)
+        trait = (
+            fam_trait(self.fileset, self.case)
+            if self.pheno is None
+            else read_trait(self.pheno, people, self.pheno_name, self.case, self.id_name)
+        )
         log.info(trait.describe())
         return trait
 
@@ -107,7 +122,15 @@ class Inputs:
         if statistics is None or statistics.trait is None:
             return self.trait
         if self.pheno is None and statistics.trait != FAM_TRAIT:
-            raise GriskError(f"the statistics are of trait {statistics.trait}, and the .fam may hold another; give the same --pheno here")
-        if adjusts and self.covar is None and (statistics.covariates or (self.trait.binary and not statistics.has_counts)):
-            raise GriskError("the statistics were adjusted for covariates, and a fit without them would undo that; give the same --covar here")
+            raise GriskError(
+                f"the statistics are of trait {statistics.trait}, and the .fam may hold another; give the same --pheno here"
+            )
+        if (
+            adjusts
+            and self.covar is None
+            and (statistics.covariates or (self.trait.binary and not statistics.has_counts))
+        ):
+            raise GriskError(
+                "the statistics were adjusted for covariates, and a fit without them would undo that; give the same --covar here"
+            )
         return self.trait

@@ -20,7 +20,10 @@ from grisk_cli.errors import GriskError, UsageError
 log = logging.getLogger(__name__)
 
 
-@click.group(commands=[assoc, weights, nbc, forward_roc, tune, score, evaluate, simulate], context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    commands=[assoc, weights, nbc, forward_roc, tune, score, evaluate, simulate],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(package_name="grisk-cli", prog_name="grisk", message="%(prog)s %(version)s")
 def grisk() -> None:
     """Genetic risk prediction on PLINK .bed/.bim/.fam filesets.

@@ -16,8 +16,12 @@ if TYPE_CHECKING:
 @click.argument("statistics", nargs=-1, type=InputFile())
 @options.choice
 @click.option("--inheritance", type=click.Choice(["genotypic", "additive"]), default="genotypic", show_default=True)
-@click.option("--prior", type=CHANCE, metavar="K", help="The chance of being a case.  [default: the training case fraction]")
-@click.option("--pseudocount", type=Number(0), metavar="N", help="Add this to every cell.  [default: 0; 1 for --network]")
+@click.option(
+    "--prior", type=CHANCE, metavar="K", help="The chance of being a case.  [default: the training case fraction]"
+)
+@click.option(
+    "--pseudocount", type=Number(0), metavar="N", help="Add this to every cell.  [default: 0; 1 for --network]"
+)
 @click.option("--ensemble", is_flag=True, help="Average the probabilities of the nested classifiers.")
 @click.option("--network", is_flag=True, help="Let each variable have one parent besides the trait; needs --bfile.")
 @options.genotypes(required=False, purpose="Genotypes for clumping by r2 and --network")
@@ -43,7 +47,9 @@ def nbc(
     choice = inputs.choice(chosen)
     choice.require_size()
     if network and (not inputs.bfile or ensemble or inheritance != "genotypic" or pseudocount == 0):
-        raise UsageError("--network needs --bfile, and does not go with --ensemble, --inheritance additive or --pseudocount 0")
+        raise UsageError(
+            "--network needs --bfile, and does not go with --ensemble, --inheritance additive or --pseudocount 0"
+        )
     if inputs.exposure and not network:
         raise UsageError("--exposure needs --network")
     table = inputs.statistics(or_stdin(statistics, "the statistics from grisk assoc"))
@@ -51,6 +57,13 @@ def nbc(
         from grisk_cli.models.network import fit_network
 
         trait = inputs.refit_trait(table, adjusts=False)
-        write_model(out, fit_network(table, choice, inputs.fileset, trait, inputs.exposures(trait), prior, pseudocount or 1))
+        write_model(
+            out, fit_network(table, choice, inputs.fileset, trait, inputs.exposures(trait), prior, pseudocount or 1)
+        )
     else:
-        write_model(out, make_classifier(table, choice, inheritance, prior, pseudocount or 0, ensemble, inputs.fileset if inputs.bfile else None))
+        write_model(
+            out,
+            make_classifier(
+                table, choice, inheritance, prior, pseudocount or 0, ensemble, inputs.fileset if inputs.bfile else None
+            ),
+        )

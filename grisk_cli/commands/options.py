@@ -9,7 +9,18 @@ import click
 from click import option
 
 from grisk_cli.commands import terminal
-from grisk_cli.commands.values import CHROMOSOMES, COLUMNS, COUNT, MAF, NAMES, REGION, SHARE, InputFile, Number, OutputFile
+from grisk_cli.commands.values import (
+    CHROMOSOMES,
+    COLUMNS,
+    COUNT,
+    MAF,
+    NAMES,
+    REGION,
+    SHARE,
+    InputFile,
+    Number,
+    OutputFile,
+)
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -47,23 +58,53 @@ exposures = together(
     option("--exposure", type=InputFile(), help="A table of exposures: risk factors other than genotypes."),
     option("--exposure-name", type=NAMES, help="Their columns.  [default: all but the IDs]"),
 )
-columns = option("--columns", type=COLUMNS, help="Name the columns of another program's table: CHROM POS ID A1 A2 A1_FREQ BETA OR SE P NEG_LOG10_P INFO.")
+columns = option(
+    "--columns",
+    type=COLUMNS,
+    help="Name the columns of another program's table: CHROM POS ID A1 A2 A1_FREQ BETA OR SE P NEG_LOG10_P INFO.",
+)
 choice = together(
     option("--top", type=COUNT, metavar="K", help="Use the best K variants."),
     option("--max-p", type=Number(0, 1, min_open=True), metavar="P", help="Use the variants with at most this P."),
     option("--all", "everything", is_flag=True, help="Use every variant."),
-    option("--rank-by", type=click.Choice(["p", "bf"]), default="p", show_default=True, help="Rank by P or by Bayes factor."),
-    option("--clump/--no-clump", default=None, help="Keep one variant per locus.  [default: except with --all and joint fits]"),
-    option("--clump-r2", type=SHARE, default=0.1, show_default=True, metavar="R2", help="Drop variants with more r2 to a better one; needs --bfile."),
+    option(
+        "--rank-by",
+        type=click.Choice(["p", "bf"]),
+        default="p",
+        show_default=True,
+        help="Rank by P or by Bayes factor.",
+    ),
+    option(
+        "--clump/--no-clump",
+        default=None,
+        help="Keep one variant per locus.  [default: except with --all and joint fits]",
+    ),
+    option(
+        "--clump-r2",
+        type=SHARE,
+        default=0.1,
+        show_default=True,
+        metavar="R2",
+        help="Drop variants with more r2 to a better one; needs --bfile.",
+    ),
     option("--clump-kb", type=Number(0), default=250, show_default=True, metavar="KB", help="The reach of a clump."),
     option("--maf", type=MAF, default=0, metavar="F", help="The least minor allele frequency."),
     option("--min-info", type=Number(0), metavar="INFO", help="The least imputation quality."),
     columns,
 )
-out = option("-o", "--out", type=OutputFile(), default="-", metavar="FILE", help="Write here, not to stdout; .gz compresses.")
+out = option(
+    "-o", "--out", type=OutputFile(), default="-", metavar="FILE", help="Write here, not to stdout; .gz compresses."
+)
 _every_command = together(
     option("--threads", type=click.IntRange(1, 1024), metavar="N", help="[default: the CPUs that the job has]"),
-    option("--seed", type=click.IntRange(0, 2**32 - 1), default=1, show_default=True, metavar="N", help="For whatever is random."),
+    option(
+        "--seed",
+        type=click.IntRange(0, 2**32 - 1),
+        default=1,
+        show_default=True,
+        metavar="N",
+        help="For whatever is random.",
+    ),
     option("-q", "--quiet", is_flag=True, help="Print only warnings and errors."),
 )
 

@@ -13,7 +13,9 @@ from grisk_cli.tables.streams import STANDARD, is_stream
 
 
 def _given(context: click.Context, kind: type) -> list[str]:
-    values = [context.params[param.name] for param in context.command.params if isinstance(param.type, kind) and param.name]
+    values = [
+        context.params[param.name] for param in context.command.params if isinstance(param.type, kind) and param.name
+    ]
     return [path for value in values if value for path in ([value] if isinstance(value, str) else value)]
 
 
@@ -24,7 +26,12 @@ def check_paths(context: click.Context) -> None:
     if patterns := [*context.params.get("bfile", ()), *context.params.get("reference", ())]:
         from grisk_cli.tables.filesets import EXTENSIONS, find_prefixes
 
-        inputs += [prefix + extension for pattern in patterns for prefix in find_prefixes([pattern]) for extension in EXTENSIONS]
+        inputs += [
+            prefix + extension
+            for pattern in patterns
+            for prefix in find_prefixes([pattern])
+            for extension in EXTENSIONS
+        ]
     check_outputs(_given(context, OutputFile), inputs)
 
 
@@ -40,7 +47,9 @@ def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:
             raise UsageError(f"{path} is an input of this command and would be overwritten; choose another name")
         folder = os.path.dirname(os.path.realpath(path))
         if not os.access(folder, os.W_OK) or not os.path.isdir(folder):
-            raise GriskError(f"cannot write {path}: the folder {folder} {'is not writable' if os.path.isdir(folder) else 'does not exist'}")
+            raise GriskError(
+                f"cannot write {path}: the folder {folder} {'is not writable' if os.path.isdir(folder) else 'does not exist'}"
+            )
 
 
 def is_piped() -> bool:

@@ -22,16 +22,50 @@ log = logging.getLogger(__name__)
 @click.argument("models", metavar="[MODEL]...", nargs=-1, type=InputFile())
 @options.genotypes(purpose="The people to score")
 @click.option("--nested", type=SIZES, default=(), help="Score the first K variants, for each of these K.")
-@click.option("--add", type=several("probability", "class", "z", "percentile"), default=(), help="Extra columns for each score.")
-@click.option("--prevalence", type=PREVALENCE, help="The share of cases among people like these; study takes the training set's.")
-@click.option("--loss-ratio", type=Number(0, min_open=True), metavar="L", help="The class is case above a probability of L/(1+L).  [default: 1]")
+@click.option(
+    "--add", type=several("probability", "class", "z", "percentile"), default=(), help="Extra columns for each score."
+)
+@click.option(
+    "--prevalence", type=PREVALENCE, help="The share of cases among people like these; study takes the training set's."
+)
+@click.option(
+    "--loss-ratio",
+    type=Number(0, min_open=True),
+    metavar="L",
+    help="The class is case above a probability of L/(1+L).  [default: 1]",
+)
 @click.option("--threshold", type=Number(), metavar="SCORE", help="The class is case above this score.")
-@click.option("--reference", multiple=True, metavar="PREFIX", type=click.Path(readable=False), help="A panel for frequencies, z and percentile.")
-@click.option("--min-match", type=SHARE, default=0.75, show_default=True, metavar="F", help="The least share of variants, and of weight, that must match.")
+@click.option(
+    "--reference",
+    multiple=True,
+    metavar="PREFIX",
+    type=click.Path(readable=False),
+    help="A panel for frequencies, z and percentile.",
+)
+@click.option(
+    "--min-match",
+    type=SHARE,
+    default=0.75,
+    show_default=True,
+    metavar="F",
+    help="The least share of variants, and of weight, that must match.",
+)
 @click.option("--skip-unmatched", is_flag=True, help="Leave out the models under --min-match.")
 @click.option("--match-log", type=OutputFile(), help="Write each model row's fate.")
-@click.option("--missing", type=click.Choice(["mean", "zero"]), default="mean", show_default=True, help="What a missing call adds.")
-@click.option("--ambiguous", type=click.Choice(["auto", "keep", "drop"]), default="auto", show_default=True, help="What to do with A/T and C/G variants.")
+@click.option(
+    "--missing",
+    type=click.Choice(["mean", "zero"]),
+    default="mean",
+    show_default=True,
+    help="What a missing call adds.",
+)
+@click.option(
+    "--ambiguous",
+    type=click.Choice(["auto", "keep", "drop"]),
+    default="auto",
+    show_default=True,
+    help="What to do with A/T and C/G variants.",
+)
 @options.columns
 @options.exposures
 @options.trait
@@ -51,7 +85,9 @@ def score(
     from grisk_cli.commands.paths import or_stdin
     from grisk_cli.scoring.risk import Decision
 
-    if (threshold is not None or loss_ratio) and ("class" not in chosen["add"] or (threshold is not None and loss_ratio)):
+    if (threshold is not None or loss_ratio) and (
+        "class" not in chosen["add"] or (threshold is not None and loss_ratio)
+    ):
         raise UsageError("--threshold and --loss-ratio are two ways to draw --add class; give one of them, with it")
     decision = Decision(prevalence, loss_ratio or 1, threshold)
     if prevalence and not decision.needs_probability(chosen["add"]):
@@ -80,7 +116,9 @@ def score(
         list(add_models())
     scores = scorer.finish()
     if inputs.pheno is None and (others := sorted(traits - {"fam"})):
-        log.warning(f"PHENO is NA: the model's trait, {listing(others)}, came from a table and the .fam may hold another; give --pheno")
+        log.warning(
+            f"PHENO is NA: the model's trait, {listing(others)}, came from a table and the .fam may hold another; give --pheno"
+        )
         scores = replace(scores, trait=None)
     write_scores(out, scores)
 

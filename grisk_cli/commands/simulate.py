@@ -26,7 +26,9 @@ log = logging.getLogger(__name__)
 @click.option("--missing-rate", type=SHARE, metavar="F", help="The share of calls that are missing.")
 @click.option("-o", "--out", metavar="PREFIX", help="Write PREFIX.train.*, PREFIX.test.* and PREFIX.truth.tsv.")
 @options.with_inputs
-def simulate(inputs: Inputs, preset: str | None, list_presets: bool, scenario_file: str | None, out: str | None, **overrides: Any) -> None:
+def simulate(
+    inputs: Inputs, preset: str | None, list_presets: bool, scenario_file: str | None, out: str | None, **overrides: Any
+) -> None:
     """Simulate a case-control study, as a training set, a test set and their truth.
 
     \b
@@ -53,4 +55,6 @@ def simulate(inputs: Inputs, preset: str | None, list_presets: bool, scenario_fi
     scenario = replace(read_scenario(source), **{name: value for name, value in overrides.items() if value is not None})
     check_outputs(files.study_files(out, scenario), [source])
     files.simulate(out, scenario, inputs.seed)
-    log.info(f"wrote {out}.train and {out}.test, each with {scenario.cases:,} cases and {scenario.controls:,} controls, and {out}.truth.tsv")
+    log.info(
+        f"wrote {out}.train and {out}.test, each with {scenario.cases:,} cases and {scenario.controls:,} controls, and {out}.truth.tsv"
+    )

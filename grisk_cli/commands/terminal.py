@@ -42,7 +42,9 @@ def track(results: Iterator[Any], label: str, total: int) -> Iterator[Any]:
             from rich.console import Console
             from rich.progress import Progress
 
-            progress = _bars.enter_context(Progress(console=Console(stderr=True), transient=True, redirect_stdout=False))
+            progress = _bars.enter_context(
+                Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            )
             task = progress.add_task(label, total=total)
         if progress is not None:
             progress.update(task, completed=done)
@@ -61,7 +63,9 @@ def show_table(names: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(*(Column(name, justify="right" if place else "left") for place, name in enumerate(names)), box=box.SIMPLE_HEAD)
+    table = Table(
+        *(Column(name, justify="right" if place else "left") for place, name in enumerate(names)), box=box.SIMPLE_HEAD
+    )
     for row in rows:
         table.add_row(*map(Text, row))
     Console(stderr=True).print(table)

@@ -20,13 +20,22 @@ METHODS = (*FROM_STATISTICS, *FROM_GENOTYPES, "nbc", "forward-roc")
 @options.genotypes()
 @options.trait
 @options.covariates
-@click.option("--methods", type=several(*METHODS), metavar="A,B", help=f"Any of {', '.join(METHODS)}.  [default: joint,additive,nbc]")
-@click.option("--folds", type=click.IntRange(2), default=5, show_default=True, metavar="K", help="Folds of the cross-validation.")
+@click.option(
+    "--methods",
+    type=several(*METHODS),
+    metavar="A,B",
+    help=f"Any of {', '.join(METHODS)}.  [default: joint,additive,nbc]",
+)
+@click.option(
+    "--folds", type=click.IntRange(2), default=5, show_default=True, metavar="K", help="Folds of the cross-validation."
+)
 @click.option("--curve", type=OutputFile(), help="Write the held-out accuracy of each method and size.")
 @click.option("--plot", type=PLOT, help="Draw that curve (PNG, SVG or PDF).")
 @options.out
 @options.with_inputs
-def tune(inputs: Inputs, methods: tuple[str, ...] | None, folds: int, curve: str | None, plot: str | None, out: str) -> None:
+def tune(
+    inputs: Inputs, methods: tuple[str, ...] | None, folds: int, curve: str | None, plot: str | None, out: str
+) -> None:
     """Compare methods and sizes by cross-validation, and write the best model, calibrated on held-out scores.
 
     \b
@@ -37,11 +46,20 @@ def tune(inputs: Inputs, methods: tuple[str, ...] | None, folds: int, curve: str
     from grisk_cli.tables.models import write_model
     from grisk_cli.tables.writing import write_records
 
-    result = tuning.tune(inputs.fileset, inputs.trait, inputs.covariates(inputs.fileset.people, inputs.trait), methods, folds, inputs.seed)
+    result = tuning.tune(
+        inputs.fileset,
+        inputs.trait,
+        inputs.covariates(inputs.fileset.people, inputs.trait),
+        methods,
+        folds,
+        inputs.seed,
+    )
     measure, name = ("CV_AUC", "AUC") if inputs.trait.binary else ("CV_R", "correlation")
     for method in dict.fromkeys(row["METHOD"] for row in result.curve):
         best = max((row for row in result.curve if row["METHOD"] == method), key=lambda row: row[measure])
-        log.info(f"{method}: held-out {name} {best[measure]:.4f} (SE {best['CV_SE']:.4f}) with {best['VARIANTS']:,} variants")
+        log.info(
+            f"{method}: held-out {name} {best[measure]:.4f} (SE {best['CV_SE']:.4f}) with {best['VARIANTS']:,} variants"
+        )
     log.info(f"chose {result.chosen['METHOD']}, refitted on everyone with {len(result.model.variants):,} variants")
     if curve:
         write_records(curve, result.curve)

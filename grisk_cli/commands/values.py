@@ -25,7 +25,9 @@ class OutputFile(click.Path):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if not value or (self._endings and os.path.splitext(value)[1].lower() not in self._endings):
-            self.fail(f"the name must end in {' or '.join(self._endings)}" if value else "the name is empty", param, ctx)
+            self.fail(
+                f"the name must end in {' or '.join(self._endings)}" if value else "the name is empty", param, ctx
+            )
         return super().convert(value, param, ctx)
 
 

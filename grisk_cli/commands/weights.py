@@ -20,15 +20,30 @@ _SELF_SIZING = ("bayes", "joint")
 @click.argument("statistics", nargs=-1, type=InputFile())
 @click.option("--scheme", type=click.Choice([*FROM_STATISTICS, *FROM_GENOTYPES]), default="additive", show_default=True)
 @options.choice
-@click.option("--calibrate", is_flag=True, help="Fit the trait on the score in --bfile, so that the model can give probabilities.")
-@click.option("--inheritance", type=click.Choice(["additive", "genotypic"]), help="For joint fits.  [default: additive; joint learns it]")
+@click.option(
+    "--calibrate", is_flag=True, help="Fit the trait on the score in --bfile, so that the model can give probabilities."
+)
+@click.option(
+    "--inheritance",
+    type=click.Choice(["additive", "genotypic"]),
+    help="For joint fits.  [default: additive; joint learns it]",
+)
 @click.option("--format", "style", type=click.Choice(["grisk", "pgs", "plink"]), default="grisk", show_default=True)
 @options.genotypes(required=False, purpose="Genotypes for clumping by r2, joint fits and --calibrate")
 @options.trait
 @options.covariates
 @options.out
 @options.with_inputs
-def weights(inputs: Inputs, statistics: tuple[str, ...], scheme: str, calibrate: bool, inheritance: str | None, style: str, out: str, **chosen: Any) -> None:
+def weights(
+    inputs: Inputs,
+    statistics: tuple[str, ...],
+    scheme: str,
+    calibrate: bool,
+    inheritance: str | None,
+    style: str,
+    out: str,
+    **chosen: Any,
+) -> None:
     """Choose variants from STATISTICS, ours or another program's, and write a model of weights.
 
     Say which with --top, --max-p or --all; the schemes bayes and joint need none of these. The joint fits
@@ -51,7 +66,9 @@ def weights(inputs: Inputs, statistics: tuple[str, ...], scheme: str, calibrate:
     if (refits or calibrate) and not inputs.bfile:
         raise UsageError(f"{f'--scheme {scheme}' if refits else '--calibrate'} needs genotypes; give --bfile")
     if not refits and (inheritance or inputs.covar):
-        raise UsageError("--inheritance and --covar are for --scheme logistic, lasso and joint; grisk assoc --covar adjusts the others")
+        raise UsageError(
+            "--inheritance and --covar are for --scheme logistic, lasso and joint; grisk assoc --covar adjusts the others"
+        )
     if calibrate and style != "grisk":
         raise UsageError(f"--format {style} cannot hold a calibration; leave out --calibrate, or use --format grisk")
     standalone = scheme == "joint" and not statistics and not is_piped()
@@ -60,7 +77,16 @@ def weights(inputs: Inputs, statistics: tuple[str, ...], scheme: str, calibrate:
         from grisk_cli.models.refit import refit_weights
 
         trait = inputs.refit_trait(table, adjusts=True)
-        model = refit_weights(table, choice, scheme, inputs.fileset, trait, inputs.covariates(inputs.fileset.people, trait), inheritance, inputs.seed)
+        model = refit_weights(
+            table,
+            choice,
+            scheme,
+            inputs.fileset,
+            trait,
+            inputs.covariates(inputs.fileset.people, trait),
+            inheritance,
+            inputs.seed,
+        )
     else:
         model = make_weights(table, choice, scheme, inputs.fileset if inputs.bfile else None)
     if calibrate:

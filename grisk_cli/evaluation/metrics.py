@@ -19,7 +19,9 @@ from grisk_cli.tables.scores import Scores, nested_size
 
 log = logging.getLogger(__name__)
 Row = dict[str, Any]
-_BINARY = "N_CASE N_CONTROL AUC AUC_LO AUC_HI THRESHOLD SENSITIVITY SPECIFICITY INTERCEPT SLOPE OR_PER_SD OR_LO OR_HI P R2"
+_BINARY = (
+    "N_CASE N_CONTROL AUC AUC_LO AUC_HI THRESHOLD SENSITIVITY SPECIFICITY INTERCEPT SLOPE OR_PER_SD OR_LO OR_HI P R2"
+)
 _QUANTITATIVE = "N R BETA_PER_SD SE P R2"
 
 
@@ -61,7 +63,9 @@ class _People:
         if not self.binary:
             return 1 - fit.deviance / self.empty.deviance
         people = len(self.outcome)
-        return math.expm1(min(fit.deviance - self.empty.deviance, 0) / people) / math.expm1(-self.empty.deviance / people)
+        return math.expm1(min(fit.deviance - self.empty.deviance, 0) / people) / math.expm1(
+            -self.empty.deviance / people
+        )
 
     def with_score(self, score: np.ndarray, basis: np.ndarray) -> tuple[Fit, np.ndarray] | None:
         """The fit with a standardised score added, and its fitted values; None if the basis explains the score."""
@@ -80,7 +84,13 @@ def _measures(score: np.ndarray, people: _People, adjusted: bool, prevalence: fl
     outcome, row = people.outcome, Row()
     if people.binary:
         roc = Roc.of(score, outcome == 1)
-        row |= dict(zip(_BINARY.split(), [int(roc.cases.sum()), int(roc.controls.sum()), roc.area(), *roc.interval(), *roc.best_point()], strict=False))
+        row |= dict(
+            zip(
+                _BINARY.split(),
+                [int(roc.cases.sum()), int(roc.controls.sum()), roc.area(), *roc.interval(), *roc.best_point()],
+                strict=False,
+            )
+        )
         if adjusted:
             row["AUC_COVAR"] = row["AUC_FULL"] = auc((people.null.coefficients @ people.basis).round(10), outcome == 1)
     else:
@@ -99,10 +109,19 @@ def _measures(score: np.ndarray, people: _People, adjusted: bool, prevalence: fl
         return row
     fit, fitted = full
     effect, error = fit.coefficients[-1], fit.errors[-1]
-    row |= {"P": p_value(wald_test(fit, len(outcome), people.binary)), "R2": max(people.explained(fit) - people.explained(people.null), 0.0)}
+    row |= {
+        "P": p_value(wald_test(fit, len(outcome), people.binary)),
+        "R2": max(people.explained(fit) - people.explained(people.null), 0.0),
+    }
     if not people.binary:
         return row | {"BETA_PER_SD": effect, "SE": error}
-    row |= dict(zip(("OR_PER_SD", "OR_LO", "OR_HI"), np.exp(np.minimum(effect + Z_95 * error * np.array([0, -1, 1]), 700)), strict=True))
+    row |= dict(
+        zip(
+            ("OR_PER_SD", "OR_LO", "OR_HI"),
+            np.exp(np.minimum(effect + Z_95 * error * np.array([0, -1, 1]), 700)),
+            strict=True,
+        )
+    )
     if adjusted:
         row["AUC_FULL"] = auc(fitted.round(10), outcome == 1)
     if prevalence is not None:
@@ -111,7 +130,9 @@ def _measures(score: np.ndarray, people: _People, adjusted: bool, prevalence: fl
     return row | {"firth": fit.firth}
 
 
-def evaluate(scores: Scores, covariates: Sequence[Variable] = (), compare: str | None = None, prevalence: float | None = None) -> list[Row]:
+def evaluate(
+    scores: Scores, covariates: Sequence[Variable] = (), compare: str | None = None, prevalence: float | None = None
+) -> list[Row]:
     """People without a score are left out of that score's row. What cannot be computed is NaN."""
     trait = analysed_trait(scores, covariates)
     if not trait.binary and (compare is not None or prevalence is not None):
@@ -119,7 +140,9 @@ def evaluate(scores: Scores, covariates: Sequence[Variable] = (), compare: str |
     if compare is not None and compare not in scores.names:
         raise GriskError(f"--compare: there is no score {compare}; {suggestion(compare, scores.names)}")
     names = (_BINARY if trait.binary else _QUANTITATIVE).split()
-    names += ["DELTA_AUC", "DELTA_P"] * (compare is not None) + ["AUC_COVAR", "AUC_FULL"] * (trait.binary and bool(covariates))
+    names += ["DELTA_AUC", "DELTA_P"] * (compare is not None) + ["AUC_COVAR", "AUC_FULL"] * (
+        trait.binary and bool(covariates)
+    )
     names += ["R2_LIABILITY"] * (prevalence is not None)
     everyone = _People(trait, covariates, report=True)
 
@@ -128,9 +151,16 @@ def evaluate(scores: Scores, covariates: Sequence[Variable] = (), compare: str |
         if np.isnan(score.compress(everyone.known)).any():
             own = trait.among(~np.isnan(score))
             if len(np.unique(own.values[own.known])) < 2:
-                return {"N": int(own.known.sum()), "N_CASE": int(own.classes[0].sum()), "N_CONTROL": int(own.classes[1].sum()), "lacking": True}
+                return {
+                    "N": int(own.known.sum()),
+                    "N_CASE": int(own.classes[0].sum()),
+                    "N_CONTROL": int(own.classes[1].sum()),
+                    "lacking": True,
+                }
             people = _People(own, covariates, report=False)
-        row = _measures(score.compress(people.known), people, bool(covariates), prevalence) | {"lacking": people is not everyone}
+        row = _measures(score.compress(people.known), people, bool(covariates), prevalence) | {
+            "lacking": people is not everyone
+        }
         if compare is not None:
             both = people.known & ~np.isnan(scores.columns[compare])
             if len(np.unique(trait.values[both])) == 2:
@@ -142,7 +172,10 @@ def evaluate(scores: Scores, covariates: Sequence[Variable] = (), compare: str |
     if not any("AUC" in row or row["N"] > 1 for row in found.values()):
         raise GriskError("no score is known for both cases and controls; the score columns are NA")
     _warn(found)
-    return [{"MODEL": name, "VARIANTS": nested_size(name)[1]} | {key: row.get(key, math.nan) for key in names} for name, row in found.items()]
+    return [
+        {"MODEL": name, "VARIANTS": nested_size(name)[1]} | {key: row.get(key, math.nan) for key in names}
+        for name, row in found.items()
+    ]
 
 
 def _warn(found: dict[str, Row]) -> None:
@@ -150,7 +183,9 @@ def _warn(found: dict[str, Row]) -> None:
         "people whose score is NA are left out of its row": lambda row: row["lacking"],
         "the score does not vary, or the covariates explain it, so it has no fit": lambda row: "P" not in row,
         "the score separates cases from controls, so the fit is Firth's": lambda row: row.get("firth"),
-        "the AUC is under 0.5; if it is clearly so, check for flipped effect alleles or case coding": lambda row: row.get("AUC", 1) < 0.5,
+        "the AUC is under 0.5; if it is clearly so, check for flipped effect alleles or case coding": lambda row: (
+            row.get("AUC", 1) < 0.5
+        ),
     }
     for concern, applies in concerns.items():
         if names := [name for name, row in found.items() if applies(row)]:

@@ -30,7 +30,9 @@ figure { margin: 0; flex: 0 1 24rem; } img { width: 100%; } figcaption, .note { 
 
 def _table(rows: list[Row]) -> str:
     head = "".join(f"<th>{escape(name)}</th>" for name in rows[0])
-    body = "".join(f"<tr>{''.join(f'<td>{escape(readable(cell))}</td>' for cell in row.values())}</tr>\n" for row in rows)
+    body = "".join(
+        f"<tr>{''.join(f'<td>{escape(readable(cell))}</td>' for cell in row.values())}</tr>\n" for row in rows
+    )
     return f'<div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>\n{body}</tbody></table></div>'
 
 
@@ -47,7 +49,13 @@ def _calibration(scores: Scores, trait: Trait, row: Row, prevalence: float | Non
     if name not in scores.columns:
         score, outcome = paired(scores, row["MODEL"], trait)
         caption = "Calibration of a logistic fit to these same people: it shows the shape only. Score with --add probability to test the model's own."
-        return _panel(caption, plots.draw_calibration, sigmoid(row["INTERCEPT"] + row["SLOPE"] * score), outcome, "Fitted probability")
+        return _panel(
+            caption,
+            plots.draw_calibration,
+            sigmoid(row["INTERCEPT"] + row["SLOPE"] * score),
+            outcome,
+            "Fitted probability",
+        )
     chance, outcome = paired(scores, name, trait)
     caption = f"Calibration of the model's probabilities. They average {chance.mean():.3g}, and {outcome.mean():.3g} of these people are cases."
     if prevalence is not None:
@@ -75,13 +83,33 @@ def html_report(scores: Scores, trait: Trait, rows: list[Row], prevalence: float
     if trait.binary:
         panels = [_panel("ROC curves.", plots.draw_rocs, scores, trait, rows)]
     else:
-        panels = [_panel("The trait's mean by decile of the score, with 95% intervals.", plots.draw_means, scores, trait, rows)]
-    parts = ["<h1>Risk score evaluation</h1>", f"<p>{escape(trait.describe().replace('trait', 'Trait', 1))}.</p>", _table(best_rows(rows))]
+        panels = [
+            _panel(
+                "The trait's mean by decile of the score, with 95% intervals.", plots.draw_means, scores, trait, rows
+            )
+        ]
+    parts = [
+        "<h1>Risk score evaluation</h1>",
+        f"<p>{escape(trait.describe().replace('trait', 'Trait', 1))}.</p>",
+        _table(best_rows(rows)),
+    ]
     if curves(rows):
         panels.append(_panel("Accuracy against the number of variants.", plots.draw_sizes, rows))
-        parts.append('<p class="note">The best size was picked on these same people, so its figures are optimistic.</p>')
+        parts.append(
+            '<p class="note">The best size was picked on these same people, so its figures are optimistic.</p>'
+        )
         parts.append(f"<details><summary>All {len(rows):,} rows</summary>{_table(rows)}</details>")
     parts.append(f'<h2>Discrimination</h2><div class="panels">{"".join(panels)}</div>')
     parts += [_model_section(scores, trait, row, prevalence) for row in plots.leading_rows(rows) if trait.binary]
-    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>Risk score evaluation</title>'
-    return "\n".join(['<!DOCTYPE html>\n<html lang="en">', f"<head>{head}<style>{_STYLE}</style></head>", "<body>", *parts, "</body></html>\n"])
+    head = (
+        '<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>Risk score evaluation</title>'
+    )
+    return "\n".join(
+        [
+            '<!DOCTYPE html>\n<html lang="en">',
+            f"<head>{head}<style>{_STYLE}</style></head>",
+            "<body>",
+            *parts,
+            "</body></html>\n",
+        ]
+    )

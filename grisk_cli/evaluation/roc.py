@@ -54,7 +54,9 @@ class Roc:
     def interval(self) -> tuple[float, float]:
         """DeLong's 95% interval, cut off at 0 and 1."""
         sides = ((self.controls, self.cases), (self.cases, self.controls))
-        error = _delong_error(*(np.repeat((np.cumsum(others) - others / 2) / others.sum(), own) for others, own in sides))
+        error = _delong_error(
+            *(np.repeat((np.cumsum(others) - others / 2) / others.sum(), own) for others, own in sides)
+        )
         low, high = np.clip(self.area() + Z_95 * error * np.array([-1, 1]), 0, 1)
         return float(low), float(high)
 
@@ -69,14 +71,18 @@ class Roc:
         if len(self.scores) < 2:
             return math.nan, math.nan, math.nan
         best = 1 + int(np.cumsum(self.controls * self.cases.sum() - self.cases * self.controls.sum())[:-1].argmax())
-        sensitivity, specificity = self.cases[best:].sum() / self.cases.sum(), self.controls[:best].sum() / self.controls.sum()
+        sensitivity, specificity = (
+            self.cases[best:].sum() / self.cases.sum(),
+            self.controls[:best].sum() / self.controls.sum(),
+        )
         return float(self.scores[best - 1] + self.scores[best]) / 2, float(sensitivity), float(specificity)
 
 
 def paired_test(scores: np.ndarray, baseline: np.ndarray, is_case: np.ndarray) -> tuple[float, float]:
     """The difference of two AUCs on the same people, and -log10 of DeLong's P."""
     of_cases, of_controls = (
-        _placements(scores[side], np.sort(scores[~side])) - _placements(baseline[side], np.sort(baseline[~side])) for side in (is_case, ~is_case)
+        _placements(scores[side], np.sort(scores[~side])) - _placements(baseline[side], np.sort(baseline[~side]))
+        for side in (is_case, ~is_case)
     )
     difference, error = auc(scores, is_case) - auc(baseline, is_case), _delong_error(of_cases, of_controls)
     return difference, normal_neg_log10_p(difference / error) if error else 0.0 if difference == 0 else math.nan

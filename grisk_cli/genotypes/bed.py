@@ -32,7 +32,9 @@ class Bed:
         with open(path, "rb") as file:
             magic, size = file.read(3), os.fstat(file.fileno()).st_size
         if magic not in (MAGIC, _SAMPLE_MAJOR):
-            raise GriskError(f"{path} is not a PLINK .bed file: it starts with bytes {magic.hex(' ') or 'none'}, not 6c 1b 01")
+            raise GriskError(
+                f"{path} is not a PLINK .bed file: it starts with bytes {magic.hex(' ') or 'none'}, not 6c 1b 01"
+            )
         expected = 3 + (variants * row_bytes(people) if magic == MAGIC else people * row_bytes(variants))
         if size != expected:
             cause = "it is truncated, or" if size < expected else "it seems that"

@@ -87,7 +87,9 @@ class Fileset:
 
     def with_everyone(self) -> "Fileset":
         """All the people of files of one size, in each file's own order: good for counts only."""
-        return replace(self, people=self.everyone, places=(np.arange(len(self.everyone)),) * len(self.beds), repacked=False)
+        return replace(
+            self, people=self.everyone, places=(np.arange(len(self.everyone)),) * len(self.beds), repacked=False
+        )
 
     def read(self, variants: np.ndarray) -> np.ndarray:
         """Packed rows of the variants at these strictly ascending numbers."""
@@ -96,14 +98,20 @@ class Fileset:
         rows = variants if self.rows is None else self.rows[variants]
         blocks, first = [], 0
         for bed, place in zip(self.beds, self.places, strict=True):
-            own = rows if len(self.beds) == 1 else rows[slice(*np.searchsorted(rows, [first, first + bed.variants]))] - first
+            own = (
+                rows
+                if len(self.beds) == 1
+                else rows[slice(*np.searchsorted(rows, [first, first + bed.variants]))] - first
+            )
             first += bed.variants
             if self.repacked:
                 parts = spans(len(own), settings.block_bytes // row_bytes(bed.people))
                 blocks += [pack(unpack(bed.read(own[part]), place)) for part in parts]
             elif len(own):
                 blocks.append(bed.read(own))
-        return blocks[0] if len(blocks) == 1 else np.concatenate([np.empty((0, row_bytes(self.width)), np.uint8), *blocks])
+        return (
+            blocks[0] if len(blocks) == 1 else np.concatenate([np.empty((0, row_bytes(self.width)), np.uint8), *blocks])
+        )
 
     def blocks(self, variants: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         for span in spans(len(variants), self.block_rows):

@@ -38,7 +38,9 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], label
         return map(function, items)
     alone = settings.threads == 1 or (isinstance(items, Sized) and len(items) == 1)
     results = map(function, items) if alone else _threaded(function, items)
-    return settings.track(results, label, len(items)) if label and settings.track and isinstance(items, Sized) else results
+    return (
+        settings.track(results, label, len(items)) if label and settings.track and isinstance(items, Sized) else results
+    )
 
 
 def run_all(function: Callable[[Item], object], items: Iterable[Item], label: str = "") -> None:

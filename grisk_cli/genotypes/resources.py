@@ -24,7 +24,9 @@ def _cgroup_settings(name: str, controller: str = "") -> Iterator[list[str]]:
 def available_cpus() -> int:
     """The least of the CPU affinity, the cgroup quota and SLURM's allocation."""
     counts = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
-    old_style = zip(_cgroup_settings("cpu.cfs_quota_us", "cpu"), _cgroup_settings("cpu.cfs_period_us", "cpu"), strict=False)
+    old_style = zip(
+        _cgroup_settings("cpu.cfs_quota_us", "cpu"), _cgroup_settings("cpu.cfs_period_us", "cpu"), strict=False
+    )
     for quota, period in [*_cgroup_settings("cpu.max"), *(quota + period for quota, period in old_style)]:
         if quota.isdigit():
             counts.append(int(quota) // int(period))

@@ -30,7 +30,9 @@ class VariantFilter:
         if self.chromosomes:
             tests["--chr"] = variants.on(*(chromosome_name(label, self.autosomes) for label in self.chromosomes))
         for label, start, end in self.excluded_ranges:
-            inside = variants.on(chromosome_name(label, self.autosomes)) & (variants.pos >= start) & (variants.pos <= end)
+            inside = (
+                variants.on(chromosome_name(label, self.autosomes)) & (variants.pos >= start) & (variants.pos <= end)
+            )
             tests["--exclude-range"] = tests.get("--exclude-range", True) & ~inside
         return tests
 

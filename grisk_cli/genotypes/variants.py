@@ -15,7 +15,18 @@ HUMAN_AUTOSOMES = 22
 NUMBERED_AFTER_AUTOSOMES = ("X", "Y", "XY", "MT")
 NOT_DIPLOID = ("X", "Y", "MT")
 HAPLOID = ("Y", "MT")
-_ALIASES = {"X": "X", "Y": "Y", "XY": "XY", "MT": "MT", "M": "MT", "PAR1": "XY", "PAR2": "XY", "": "0", "NA": "0", ".": "0"}
+_ALIASES = {
+    "X": "X",
+    "Y": "Y",
+    "XY": "XY",
+    "MT": "MT",
+    "M": "MT",
+    "PAR1": "XY",
+    "PAR2": "XY",
+    "": "0",
+    "NA": "0",
+    ".": "0",
+}
 
 
 def chromosome_name(label: str, autosomes: int | None = None) -> str:

@@ -148,7 +148,13 @@ def _predict(
 
 @summing_kernel
 def _gradients(
-    basis: np.ndarray, null: np.ndarray, work: np.ndarray, firth: np.float32, variance: np.float32, score: np.ndarray, cross: np.ndarray
+    basis: np.ndarray,
+    null: np.ndarray,
+    work: np.ndarray,
+    firth: np.float32,
+    variance: np.float32,
+    score: np.ndarray,
+    cross: np.ndarray,
 ) -> tuple[float, float]:
     """Set `score` to X'r and `cross` to X'Wg; return g'r, and what Firth's penalty adds to g'Wg.
 
@@ -217,7 +223,9 @@ def fit_adjusted(
         beta, firth = min(max(beta, -1.5), 1.5), methods[row] == FIRTH
         for _ in range(25):
             total, drift = _predict(basis, null, work, remove, shift, beta)
-            gradient, curvature = _gradients(basis, null, work, _F(firth / called[row]), _F(firth / total), score, cross)
+            gradient, curvature = _gradients(
+                basis, null, work, _F(firth / called[row]), _F(firth / total), score, cross
+            )
             _solve(factor, cross, remove)
             _solve(factor, score, step)
             information = total - _dot(cross, remove)

@@ -80,23 +80,31 @@ def tally_people(typing_context: Any, tile: Any, people: Any, start: Any, stop: 
         vector, ones = ir.VectorType(_I64, LANES), _splat(_I64, 0x0101010101010101, LANES)
         sums = [cgutils.alloca_once_value(builder, _splat(_I64, 0, LANES)) for _ in range(3)]
         with cgutils.for_range(builder, args[3], start=args[2]) as loop:
-            person = builder.zext(builder.load(_pointer(context, builder, people, args[1], loop.index, ir.IntType(32))), _I64)
+            person = builder.zext(
+                builder.load(_pointer(context, builder, people, args[1], loop.index, ir.IntType(32))), _I64
+            )
             offset = builder.shl(builder.lshr(person, _I64(2)), _I64(6))
             codes = builder.load(_pointer(context, builder, tile, args[0], offset, vector), align=1)
-            shift = builder.insert_element(_splat(_I64, 0, LANES), builder.shl(builder.and_(person, _I64(3)), _I64(1)), _I64(0))
+            shift = builder.insert_element(
+                _splat(_I64, 0, LANES), builder.shl(builder.and_(person, _I64(3)), _I64(1)), _I64(0)
+            )
             codes = builder.lshr(codes, builder.shuffle_vector(shift, shift, _splat(ir.IntType(32), 0, LANES)))
             low, high = builder.and_(codes, ones), builder.and_(builder.lshr(codes, _splat(_I64, 1, LANES)), ones)
             for total, bits in zip(sums, (low, high, builder.and_(low, high)), strict=True):
                 builder.store(builder.add(builder.load(total), bits), total)
         for row, total in enumerate(sums):
-            builder.store(builder.load(total), _pointer(context, builder, tallies, args[4], _I64(64 * row), vector), align=1)
+            builder.store(
+                builder.load(total), _pointer(context, builder, tallies, args[4], _I64(64 * row), vector), align=1
+            )
         return context.get_dummy_value()
 
     return types.void(tile, people, types.int64, types.int64, tallies), generate
 
 
 @intrinsic
-def sum_by_bits(typing_context: Any, values: Any, planes: Any, low_at: Any, high_at: Any, words: Any, count: Any) -> Any:
+def sum_by_bits(
+    typing_context: Any, values: Any, planes: Any, low_at: Any, high_at: Any, words: Any, count: Any
+) -> Any:
     """Sums of float32 `values` over the people whose low bit is set, whose high bit is, and (if `count` is 3) both.
 
     The two planes start at these offsets into the uint64 array `planes`. Sixteen bits mask one vector addition.
@@ -108,14 +116,21 @@ def sum_by_bits(typing_context: Any, values: Any, planes: Any, low_at: Any, high
         zero, short, flags = _splat(ir.FloatType(), 0, 16), ir.IntType(16), ir.VectorType(ir.IntType(1), 16)
         sums = [[cgutils.alloca_once_value(builder, zero) for _ in range(4)] for _ in range(3)]
         with cgutils.for_range(builder, args[4]) as loop:
-            starts = [_pointer(context, builder, planes, args[1], builder.add(at, loop.index), short) for at in args[2:4]]
+            starts = [
+                _pointer(context, builder, planes, args[1], builder.add(at, loop.index), short) for at in args[2:4]
+            ]
             for quarter in range(4):
                 at = builder.add(builder.shl(loop.index, _I64(6)), _I64(16 * quarter))
                 addend = builder.load(_pointer(context, builder, values, args[0], at, zero.type), align=4)
                 low, high = (builder.load(builder.gep(start, [_I64(quarter)])) for start in starts)
-                for totals, bits in zip(sums[: count.literal_value], (low, high, builder.and_(low, high)), strict=False):
+                for totals, bits in zip(
+                    sums[: count.literal_value], (low, high, builder.and_(low, high)), strict=False
+                ):
                     before = builder.load(totals[quarter])
-                    builder.store(builder.select(builder.bitcast(bits, flags), builder.fadd(before, addend), before), totals[quarter])
+                    builder.store(
+                        builder.select(builder.bitcast(bits, flags), builder.fadd(before, addend), before),
+                        totals[quarter],
+                    )
         results = []
         for totals in sums:
             a, b, c, d = map(builder.load, totals)

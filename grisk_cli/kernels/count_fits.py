@@ -59,7 +59,11 @@ def _newton(cases: Triple, controls: Triple, firth: bool) -> Triple:
         variance = (w0 + w1 + w2) / determinant
         r0, r1, r2 = cases[0] - n0 * p0, cases[1] - n1 * p1, cases[2] - n2 * p2
         if firth:
-            h0, h1, h2 = w0 * (w1 + 4 * w2) / determinant, w1 * (w0 + w2) / determinant, w2 * (w1 + 4 * w0) / determinant
+            h0, h1, h2 = (
+                w0 * (w1 + 4 * w2) / determinant,
+                w1 * (w0 + w2) / determinant,
+                w2 * (w1 + 4 * w0) / determinant,
+            )
             r0, r1, r2 = r0 + h0 * (0.5 - p0), r1 + h1 * (0.5 - p1), r2 + h2 * (0.5 - p2)
             w0, w1, w2 = w0 + h0 * v0, w1 + h1 * v1, w2 + h2 * v2
             determinant = w0 * w1 + w1 * w2 + 4 * w0 * w2

@@ -55,14 +55,22 @@ def sweep(
         old_mode = max(states[v] - 1, 0) // sizes
         peak = 0.0
         for mode in range(MODES):
-            dots[mode] = codings[v, mode, 0] * both + codings[v, mode, 1] * (high - both) + codings[v, mode, 2] * (total - low - high + both)
+            dots[mode] = (
+                codings[v, mode, 0] * both
+                + codings[v, mode, 1] * (high - both)
+                + codings[v, mode, 2] * (total - low - high + both)
+            )
             dots[mode] += effects[v] * codings[v, mode, 3 + old_mode]  # put the variant's own effect back
             peak = max(peak, dots[mode] ** 2 * shrinkage[-1] / (2 * noise))
         null = mass = math.exp(-peak)
         for mode in range(MODES):
             for size in range(sizes):
                 usable = codings[v, mode, 3 + mode] > 0
-                odds[mode, size] = math.exp(log_priors[mode, size] + dots[mode] ** 2 * shrinkage[size] / (2 * noise) - peak) if usable else 0.0
+                odds[mode, size] = (
+                    math.exp(log_priors[mode, size] + dots[mode] ** 2 * shrinkage[size] / (2 * noise) - peak)
+                    if usable
+                    else 0.0
+                )
                 mass += odds[mode, size]
         state, effect, left = 0, 0.0, uniforms[turn] * mass - null
         for mode in range(MODES):
@@ -78,6 +86,8 @@ def sweep(
         sums[v, MODES + 1] += 1
         if state or states[v]:
             for copies in range(3):
-                change[copies] = effect * codings[v, max(state - 1, 0) // sizes, copies] - effects[v] * codings[v, old_mode, copies]
+                change[copies] = (
+                    effect * codings[v, max(state - 1, 0) // sizes, copies] - effects[v] * codings[v, old_mode, copies]
+                )
             _subtract(halves, v, change, included, residual)
             states[v], effects[v] = state, effect

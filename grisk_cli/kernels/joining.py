@@ -58,7 +58,11 @@ def _allele(text: Text, row: int) -> tuple[int, int]:
     """Keys of an allele and of its reverse complement. Bases are read in either case; a single one is 1 to 4."""
     offsets, data = text
     start, end = offsets[row], offsets[row + 1]
-    if _is_blank(text, row) or _is_zero(text, row) or (end - start == 2 and data[start] == _MINUS and data[start + 1] == _NINE):
+    if (
+        _is_blank(text, row)
+        or _is_zero(text, row)
+        or (end - start == 2 and data[start] == _MINUS and data[start + 1] == _NINE)
+    ):
         return _UNKNOWN, _UNKNOWN
     forward = backward = 0
     for at in range(end - start):
@@ -141,7 +145,13 @@ def build_index(variants: Listing, by_position: bool, index: np.ndarray) -> None
 
 @kernel
 def find_variants(
-    wanted: Listing, among: Listing, by_position: bool, index: np.ndarray, todo: np.ndarray, rows: np.ndarray, flags: np.ndarray
+    wanted: Listing,
+    among: Listing,
+    by_position: bool,
+    index: np.ndarray,
+    todo: np.ndarray,
+    rows: np.ndarray,
+    flags: np.ndarray,
 ) -> None:
     """For each of `wanted` in `todo`, set `rows` to its one best match (if there is one), and `flags`.
 

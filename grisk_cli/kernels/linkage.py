@@ -40,7 +40,9 @@ def _r2(planes: np.ndarray, moments: np.ndarray, people: int, x: int, y: int) ->
             sum_y -= popcount(lost_y) + popcount(lost_y & low_y)
             squares_x -= popcount(lost_x) + 3 * popcount(lost_x & low_x)
             squares_y -= popcount(lost_y) + 3 * popcount(lost_y & low_y)
-    return float(n * products - sum_x * sum_y) ** 2 / (float(n * squares_x - sum_x**2) * float(n * squares_y - sum_y**2))
+    return float(n * products - sum_x * sum_y) ** 2 / (
+        float(n * squares_x - sum_x**2) * float(n * squares_y - sum_y**2)
+    )
 
 
 @kernel

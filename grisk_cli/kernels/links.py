@@ -37,6 +37,10 @@ def log_marginals(tables: np.ndarray, log_factorial: np.ndarray) -> np.ndarray:
             given_trait += log_factorial[cases] + log_factorial[controls]
             alone += log_factorial[cases + controls]
         result[i, ALONE] = alone + _normaliser(all_cases + all_controls, levels, log_factorial)
-        result[i, GIVEN_TRAIT] = given_trait + _normaliser(all_cases, levels, log_factorial) + _normaliser(all_controls, levels, log_factorial)
+        result[i, GIVEN_TRAIT] = (
+            given_trait
+            + _normaliser(all_cases, levels, log_factorial)
+            + _normaliser(all_controls, levels, log_factorial)
+        )
         result[i, GIVEN_OTHER], result[i, GIVEN_BOTH] = given_other, given_both
     return result

@@ -77,11 +77,20 @@ def _count(tile: np.ndarray, members: np.ndarray, cells: np.ndarray, groups: int
 
 @kernel
 def _bound(
-    counts: np.ndarray, cells: np.ndarray, groups: int, totals: np.ndarray, lanes: int, buckets: np.ndarray, bounds: np.ndarray
+    counts: np.ndarray,
+    cells: np.ndarray,
+    groups: int,
+    totals: np.ndarray,
+    lanes: int,
+    buckets: np.ndarray,
+    bounds: np.ndarray,
 ) -> None:
     """Set `bounds`, (2, 64), to at least the wins of each variant's two splits."""
     all_cases, all_controls = float(totals[0]), float(totals[1])
-    lowest, unit = (np.float64(all_cases / all_controls).view(np.int64) >> _SHIFT) - _BUCKETS // 2, 2.0**22 / (20 * all_cases)
+    lowest, unit = (
+        (np.float64(all_cases / all_controls).view(np.int64) >> _SHIFT) - _BUCKETS // 2,
+        2.0**22 / (20 * all_cases),
+    )
     closed, places, entries = np.zeros(_BUCKETS, np.int64), np.empty(_WIDTH, np.uint64), np.empty(_WIDTH, np.int64)
     for cell in range(groups, len(cells)):
         bucket = _bucket(cells[cell, KEY], lowest)
@@ -100,10 +109,16 @@ def _bound(
                     places[lane], entries[lane] = bucket, _entry(cases, controls, bucket, lowest, unit)
                 for lane in range(lanes):
                     buckets[places[lane], lane] += entries[lane]
-            parent, own_cases, own_controls = _bucket(cells[group, KEY], lowest), int(cells[group, CASES]), int(cells[group, CONTROLS])
+            parent, own_cases, own_controls = (
+                _bucket(cells[group, KEY], lowest),
+                int(cells[group, CASES]),
+                int(cells[group, CONTROLS]),
+            )
             for lane in range(lanes):
                 cases = own_cases - counts[group, 0, 0, lane] - counts[group, 0, 1, lane] - counts[group, 0, 2, lane]
-                controls = own_controls - counts[group, 1, 0, lane] - counts[group, 1, 1, lane] - counts[group, 1, 2, lane]
+                controls = (
+                    own_controls - counts[group, 1, 0, lane] - counts[group, 1, 1, lane] - counts[group, 1, 2, lane]
+                )
                 buckets[parent, lane] += _entry(cases, controls, parent, lowest, unit)
         bounds[split], entries[:] = 0.5, 0
         for bucket in range(_BUCKETS):
@@ -122,8 +137,16 @@ def _exact_wins(counts: np.ndarray, cells: np.ndarray, groups: int, totals: np.n
         for upper in range(2 if cell < groups else 0):
             cases = float(counts[cell, 0, 2 * upper, lane] + (split != upper) * counts[cell, 0, 1, lane])
             controls = float(counts[cell, 1, 2 * upper, lane] + (split != upper) * counts[cell, 1, 1, lane])
-            after[used, KEY], after[used, CASES], after[used, CONTROLS] = _key(cases, controls, float(totals[0]), float(totals[1])), cases, controls
-            used, left_cases, left_controls = used + (cases + controls > 0), left_cases - cases, left_controls - controls
+            after[used, KEY], after[used, CASES], after[used, CONTROLS] = (
+                _key(cases, controls, float(totals[0]), float(totals[1])),
+                cases,
+                controls,
+            )
+            used, left_cases, left_controls = (
+                used + (cases + controls > 0),
+                left_cases - cases,
+                left_controls - controls,
+            )
         after[used, KEY], after[used, CASES], after[used, CONTROLS] = cells[cell, KEY], left_cases, left_controls
         used += left_cases + left_controls > 0
     return _wins(np.argsort(after[:used, KEY].copy()), after, after[:, CASES:])
@@ -158,7 +181,10 @@ def search(
                 split, lane = divmod(bounds.argmax(), _WIDTH)
                 bounds[split, lane], variant = -1, first + start + lane
                 if offered[fit, variant >> 3] >> (variant & 7) & 1:
-                    wins, number = _exact_wins(counts, own, groups, totals[fit], lane, split), 2 * variant + (split ^ swapped[start + lane])
+                    wins, number = (
+                        _exact_wins(counts, own, groups, totals[fit], lane, split),
+                        2 * variant + (split ^ swapped[start + lane]),
+                    )
                     if wins > best[fit, 0] or (wins == best[fit, 0] and number < best[fit, 1]):
                         best[fit, 0], best[fit, 1], floors[fit] = wins, number, max(floors[fit], wins)
 
@@ -183,8 +209,12 @@ def advance(
     for closing in range(2):
         for part in range(len(tallies)):
             cases, controls = tallies[part, 0], tallies[part, 1]
-            if (part % 3 == 2 or cases + controls == 0) == closing and cases + controls + tallies[part, 2] + tallies[part, 3] > 0:
-                cells[used, KEY] = keys[part // 3] if closing else _key(cases, controls, float(totals[0]), float(totals[1]))
+            if (part % 3 == 2 or cases + controls == 0) == closing and cases + controls + tallies[part, 2] + tallies[
+                part, 3
+            ] > 0:
+                cells[used, KEY] = (
+                    keys[part // 3] if closing else _key(cases, controls, float(totals[0]), float(totals[1]))
+                )
                 cells[used, CASES], cells[used, CONTROLS] = cases, controls
                 held_counts[used, 0], held_counts[used, 1] = tallies[part, 2], tallies[part, 3]
                 next_member[used, 0], next_member[used, 1] = listed, listed + int(cases)

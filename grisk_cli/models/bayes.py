@@ -69,7 +69,10 @@ def fit_mixture(statistics: Statistics) -> Mixture:
         raise GriskError("--scheme bayes needs standard errors or P values, and the statistics have neither")
     strong, weak = usable[z[usable] > 3], usable[z[usable] <= 3]
     parts = [part[:: -(-len(part) // _SAMPLE) or 1] for part in (strong, weak)]
-    repeats = np.repeat([len(whole) / max(len(part), 1) for whole, part in zip((strong, weak), parts, strict=True)], list(map(len, parts)))
+    repeats = np.repeat(
+        [len(whole) / max(len(part), 1) for whole, part in zip((strong, weak), parts, strict=True)],
+        list(map(len, parts)),
+    )
     likelihoods = _likelihoods(_modes(statistics[np.concatenate(parts)])[0])
     shares = np.append(1, np.full(likelihoods.shape[1] - 1, 1e-4))
     for _ in range(300):

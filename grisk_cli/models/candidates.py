@@ -58,7 +58,9 @@ class Candidates:
             levels = range(len(exposure.levels) == 2, len(exposure.levels)) if exposure.levels is not None else None
             for cut in cut_points(values, _QUANTILES) if levels is None else levels:
                 rows.append(np.full(fileset.width, MISSING, np.uint8))
-                rows[-1][fileset.columns] = np.where(np.isnan(values), MISSING, 2 * (values > cut if levels is None else values == cut))
+                rows[-1][fileset.columns] = np.where(
+                    np.isnan(values), MISSING, 2 * (values > cut if levels is None else values == cut)
+                )
                 self.cuts.append((exposure, cut))
         self._exposure_rows = pack(np.array(rows, np.uint8).reshape(len(rows), fileset.width))
         self.variants, swapped = fileset.variants.in_allele_order()
@@ -73,9 +75,15 @@ class Candidates:
             return self._all_rows[span]
         count = len(self.variants)
         block = self.fileset.read(np.arange(span.start, min(span.stop, count)))
-        return block if span.stop <= count else np.vstack([block, self._exposure_rows[max(span.start - count, 0) : span.stop - count]])
+        return (
+            block
+            if span.stop <= count
+            else np.vstack([block, self._exposure_rows[max(span.start - count, 0) : span.stop - count]])
+        )
 
     def sides(self, split: int) -> np.ndarray:
         """For everyone in a packed row: 0 below the cut, 1 above it, 2 if missing."""
         row, cut = divmod(split, 2)
-        return _SIDES[int(self.swapped[row]), cut][unpack(self.read(slice(row, row + 1)), np.arange(self.fileset.width))[0]]
+        return _SIDES[int(self.swapped[row]), cut][
+            unpack(self.read(slice(row, row + 1)), np.arange(self.fileset.width))[0]
+        ]

@@ -28,7 +28,9 @@ def by_distance(ranked: Variants, kb: float) -> np.ndarray:
     return leads
 
 
-def by_linkage(fileset: Fileset, rows: np.ndarray, kb: float, most_r2: float, members: np.ndarray | None = None) -> np.ndarray:
+def by_linkage(
+    fileset: Fileset, rows: np.ndarray, kb: float, most_r2: float, members: np.ndarray | None = None
+) -> np.ndarray:
     """Which of a fileset's variants, given best first, are leads.
 
     Stretches of the genome are settled side by side, each read once. The few variants whose fate hangs on
@@ -46,7 +48,17 @@ def by_linkage(fileset: Fileset, rows: np.ndarray, kb: float, most_r2: float, me
         numbers, slots = np.unique(rows[ranks[near]], return_inverse=True)
         places, local = np.searchsorted(near, core), states[near]
         todo = places[np.argsort(ranks[core])]
-        settle(fileset.planes(numbers, people), int(people.sum()), slots, sites[near], ranks[near], todo[local[todo] == UNDECIDED], window, most_r2, local)
+        settle(
+            fileset.planes(numbers, people),
+            int(people.sum()),
+            slots,
+            sites[near],
+            ranks[near],
+            todo[local[todo] == UNDECIDED],
+            window,
+            most_r2,
+            local,
+        )
         return local[places]
 
     while len(waiting := sites[states == UNDECIDED]):

@@ -24,7 +24,7 @@ from grisk_cli.tables.predictors import predictor_name
 
 log = logging.getLogger(__name__)
 _PEOPLE_IN_A_BATCH = 5_000_000  # summed over paths, at about 40 bytes each
-ENSEMBLE_PATHS, ENSEMBLE_STEPS, PSEUDO_PEOPLE, OFFERED = 100, 6, 50, 0.5
+ENSEMBLE_PATHS, ENSEMBLE_STEPS, PSEUDO_PEOPLE, OFFERED = 100, 5, 50, 0.25
 Sample = tuple[np.ndarray, np.ndarray]  # how often each person trains, and who is held out
 
 
@@ -67,7 +67,9 @@ def _grow(
         seeds = [] if rng is None else rng.spawn(len(batch))
         curve = []
         for step in range(1, steps + 1):
-            offered = np.array([np.packbits(seed.random(len(candidates.swapped)) < OFFERED, bitorder="little") for seed in seeds])
+            offered = np.array(
+                [np.packbits(seed.random(len(candidates.swapped)) < OFFERED, bitorder="little") for seed in seeds]
+            )
             paths.step(f"Step {step}", offered if seeds and len(candidates.swapped) > 3 else None)
             curve.append((paths.training_auc, paths.held_auc.copy()))
             if enough and len(batch) < size and not splits and enough(np.array(curve)[:, 1]):
@@ -83,7 +85,9 @@ def _rising_steps(cv_auc: np.ndarray) -> int:
     return next((step for step, (now, then) in enumerate(pairwise(cv_auc), 1) if then <= now + 1e-12), len(cv_auc))
 
 
-def forward_roc(fileset: Fileset, trait: Trait, exposures: Sequence[Variable] = (), search: Search | None = None) -> ForwardRoc:
+def forward_roc(
+    fileset: Fileset, trait: Trait, exposures: Sequence[Variable] = (), search: Search | None = None
+) -> ForwardRoc:
     search = search or Search()
     trait.require_classes("forward ROC")
     if trait.known.sum() > MOST_PEOPLE:
@@ -97,22 +101,38 @@ def forward_roc(fileset: Fileset, trait: Trait, exposures: Sequence[Variable] = 
         yield trait.known, np.zeros(len(trait.values), bool)
         groups = strata(fileset.people, trait) if search.bags else []
         for held in held_sets:
-            yield from ((bootstrap(groups, ~held, rng) if search.bags else trait.known & ~held, held) for _ in range(search.bags or 1))
+            yield from (
+                (bootstrap(groups, ~held, rng) if search.bags else trait.known & ~held, held)
+                for _ in range(search.bags or 1)
+            )
 
     def enough(held_auc: np.ndarray) -> bool:
         return _rising_steps(held_auc[:, 1:].mean(axis=1)) < len(held_auc)
 
-    grown = _grow(candidates, trait, samples(), search.steps or search.max_steps, None if search.steps or search.bags or search.whole_path else enough)
+    grown = _grow(
+        candidates,
+        trait,
+        samples(),
+        search.steps or search.max_steps,
+        None if search.steps or search.bags or search.whole_path else enough,
+    )
     splits = grown.splits[0]
     about = {"trait": trait.name, "method": "forward-roc"}
     cv_auc, depth = np.full(len(splits), np.nan), len(splits)
     if not search.steps and splits:
         cv_auc = grown.held_auc[:, 1:].mean(axis=1)
         depth = min(len(splits), int(cv_auc.argmax()) + 1 if search.bags else _rising_steps(cv_auc))
-        about |= {"folds": str(search.folds), "bags": str(search.bags or 0), "seed": str(search.seed), "cv_auc": f"{cv_auc[depth - 1]:.6f}"}
+        about |= {
+            "folds": str(search.folds),
+            "bags": str(search.bags or 0),
+            "seed": str(search.seed),
+            "cv_auc": f"{cv_auc[depth - 1]:.6f}",
+        }
         cases, controls = trait.classes.sum(axis=1)
         if cv_auc[depth - 1] < 0.5 + 1.645 * math.sqrt((cases + controls) / (12 * cases * controls)):
-            log.warning(f"no variant clearly helps: the held-out AUC is {cv_auc[depth - 1]:.3f}, which chance could give")
+            log.warning(
+                f"no variant clearly helps: the held-out AUC is {cv_auc[depth - 1]:.3f}, which chance could give"
+            )
     model = _model(candidates, trait, [(splits[:depth], trait.known)], 0, about | {"steps": str(depth)})
     whole = model if depth == len(splits) else _model(candidates, trait, [(splits, None)], 0, {})
     steps = [
@@ -130,12 +150,22 @@ def _ensemble(candidates: Candidates, trait: Trait, search: Search, rng: np.rand
     depth = search.steps or ENSEMBLE_STEPS
     grown = _grow(candidates, trait, samples, depth, rng=rng)
     paths = [(splits, trait.known) for splits in grown.splits if splits]
-    about = {"trait": trait.name, "method": "forward-roc", "paths": str(len(paths)), "steps": str(depth), "seed": str(search.seed)}
+    about = {
+        "trait": trait.name,
+        "method": "forward-roc",
+        "paths": str(len(paths)),
+        "steps": str(depth),
+        "seed": str(search.seed),
+    }
     return ForwardRoc(_model(candidates, trait, paths, PSEUDO_PEOPLE, about), [], depth)
 
 
 def _model(
-    candidates: Candidates, trait: Trait, paths: Sequence[tuple[list[int], np.ndarray | None]], pseudo_people: float, about: dict[str, str]
+    candidates: Candidates,
+    trait: Trait,
+    paths: Sequence[tuple[list[int], np.ndarray | None]],
+    pseudo_people: float,
+    about: dict[str, str],
 ) -> GroupsModel:
     """From each path's splits, and the people who fill its groups if those are wanted."""
     fileset, count = candidates.fileset, len(candidates.variants)
@@ -151,14 +181,21 @@ def _model(
         return Split(numbers[key], value)
 
     def groups(splits: list[int], people: np.ndarray) -> list[Group]:
-        return _risk_groups([candidates.sides(split)[fileset.columns[people]] for split in splits], trait.values[people] == 0, pseudo_people)
+        return _risk_groups(
+            [candidates.sides(split)[fileset.columns[people]] for split in splits],
+            trait.values[people] == 0,
+            pseudo_people,
+        )
 
     counts = oriented(fileset.count(variants, fileset.groups(trait.known[None])), candidates.swapped[variants])
     return GroupsModel(
         variants=candidates.variants[variants],
         frequency=allele_frequency(counts[:, 0]),
         exposures=exposures,
-        paths=[RiskPath(list(map(described, splits)), [] if people is None else groups(splits, people)) for splits, people in paths],
+        paths=[
+            RiskPath(list(map(described, splits)), [] if people is None else groups(splits, people))
+            for splits, people in paths
+        ],
         about=about,
         calibration=likelihood_calibration(float(np.nanmean(trait.values))),
     )
@@ -178,7 +215,11 @@ def _risk_groups(sides_by_step: list[np.ndarray], is_control: np.ndarray, pseudo
         group_of[people] = len(odds) + np.searchsorted(filled, parts)
         for part, (cases, controls) in zip(filled.tolist(), counts[filled].tolist(), strict=True):
             pull = pseudo_people / (1 + odds[part // 2])
-            top, bottom = (cases + pull * odds[part // 2], controls + pull) if pull else scaled_cells(cases, controls, all_cases, all_controls)
+            top, bottom = (
+                (cases + pull * odds[part // 2], controls + pull)
+                if pull
+                else scaled_cells(cases, controls, all_cases, all_controls)
+            )
             odds.append(top / bottom)
             groups.append(Group(step, part // 2, bool(part % 2), cases, controls, odds[-1] / odds[0]))
     return groups

@@ -43,14 +43,21 @@ class Problem:
 
 def require_room(fileset: Fileset) -> None:
     needed = len(fileset.variants) * (row_bytes(fileset.width) + 16 + 400 * min(settings.threads, 4)) + 200e6
-    require_memory(needed, f"a joint fit of {len(fileset.variants):,} variants", "choose fewer with --extract, or with statistics and --top or --max-p")
+    require_memory(
+        needed,
+        f"a joint fit of {len(fileset.variants):,} variants",
+        "choose fewer with --extract, or with statistics and --top or --max-p",
+    )
 
 
 def standardised_codings(counts: np.ndarray, additive_only: np.ndarray) -> np.ndarray:
     """(variants, modes, 3) centred values with a sum of squares of 1, or zeros for a mode that a variant cannot have."""
     minor_is_first = (counts[:, 2] <= counts[:, 0])[:, None, None]
     values = np.where(minor_is_first, _CODINGS, _CODINGS[:, ::-1])
-    values = values - (values * counts[:, None]).sum(axis=2, keepdims=True) / np.maximum(counts.sum(axis=1), 1)[:, None, None]
+    values = (
+        values
+        - (values * counts[:, None]).sum(axis=2, keepdims=True) / np.maximum(counts.sum(axis=1), 1)[:, None, None]
+    )
     squares = (values**2 * counts[:, None]).sum(axis=2)
     usable = squares > 1e-9
     usable[:, 1:] &= ~(additive_only | (counts.min(axis=1) < _LEAST_CARRIERS))[:, None]
@@ -58,7 +65,15 @@ def standardised_codings(counts: np.ndarray, additive_only: np.ndarray) -> np.nd
 
 
 class _Chain:
-    def __init__(self, fileset: Fileset, planes: np.ndarray, problem: Problem, counts: np.ndarray, codings: np.ndarray, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        fileset: Fileset,
+        planes: np.ndarray,
+        problem: Problem,
+        counts: np.ndarray,
+        codings: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
         self._planes, self._rng, self._basis, self._binary = planes, rng, problem.basis, problem.trait.binary
         self._places, outcome = fileset.columns[problem.trait.known], problem.trait.values[problem.trait.known]
         self._codings, self._complete = codings, counts.sum(axis=1) == len(outcome)
@@ -79,13 +94,17 @@ class _Chain:
             from scipy.special import ndtr, ndtri
 
             fitted = self._liability - residual
-            residual = -self._sign * ndtri(np.maximum((1 - rng.random(len(fitted))) * ndtr(self._sign * fitted), 1e-300))
+            residual = -self._sign * ndtri(
+                np.maximum((1 - rng.random(len(fitted))) * ndtr(self._sign * fitted), 1e-300)
+            )
             self._liability = fitted + residual
         else:
             active = np.flatnonzero(self._states)
             penalty = (self._effects[active] ** 2 / VARIANCES[(self._states[active] - 1) % len(VARIANCES)]).sum()
             self._noise = max((residual @ residual + penalty) / rng.chisquare(len(residual) + len(active)), 1e-9)
-        shift = self._basis @ residual / len(residual) + rng.normal(0, (self._noise / len(residual)) ** 0.5, len(self._basis))
+        shift = self._basis @ residual / len(residual) + rng.normal(
+            0, (self._noise / len(residual)) ** 0.5, len(self._basis)
+        )
         self._residual[self._places] = residual - shift @ self._basis
 
     def run(self, sampler: Sampler) -> np.ndarray:
@@ -112,7 +131,11 @@ class _Chain:
 
 
 def fit_joint(
-    fileset: Fileset, problems: Sequence[Problem], inheritance: str | None = None, seed: int = 1, sampler: Sampler | None = None
+    fileset: Fileset,
+    problems: Sequence[Problem],
+    inheritance: str | None = None,
+    seed: int = 1,
+    sampler: Sampler | None = None,
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each problem, (variants, 3) weights and counts by copies of the first allele. All share one copy of the genotypes."""
     sampler = sampler or Sampler()
@@ -125,10 +148,14 @@ def fit_joint(
     def run(job: tuple[int, int]) -> np.ndarray:
         problem, counts = problems[job[0]], all_counts[:, job[0]]
         values = standardised_codings(counts, additive_only) * problem.trait.known.sum() ** 0.5
-        codings = np.concatenate([values, (values * counts[:, None]) @ values.transpose(0, 2, 1)], axis=2, dtype=np.float32)
+        codings = np.concatenate(
+            [values, (values * counts[:, None]) @ values.transpose(0, 2, 1)], axis=2, dtype=np.float32
+        )
         means = _Chain(fileset, planes, problem, counts, codings, np.random.default_rng([seed, *job])).run(sampler)
         return (means[..., None] * codings[..., :3]).sum(axis=1)
 
-    chains = ordered_map(run, [(number, chain) for number in range(len(problems)) for chain in range(sampler.chains)], "Sampling")
+    chains = ordered_map(
+        run, [(number, chain) for number in range(len(problems)) for chain in range(sampler.chains)], "Sampling"
+    )
     for number in range(len(problems)):
         yield np.mean([next(chains) for _ in range(sampler.chains)], axis=0), all_counts[:, number]

@@ -20,8 +20,16 @@ _RATIO, _PENALTIES, _PATIENCE = 0.87, 50, 3
 class LassoPath:
     """One sample's solution, moved from penalty to penalty. `design` is (columns, people), standardised."""
 
-    def __init__(self, design: np.ndarray, basis: np.ndarray, outcome: np.ndarray, binary: bool, training: np.ndarray) -> None:
-        self._design, self._basis, self._outcome, self._binary, self._training = design, basis, outcome, binary, training
+    def __init__(
+        self, design: np.ndarray, basis: np.ndarray, outcome: np.ndarray, binary: bool, training: np.ndarray
+    ) -> None:
+        self._design, self._basis, self._outcome, self._binary, self._training = (
+            design,
+            basis,
+            outcome,
+            binary,
+            training,
+        )
         self._share = training / training.sum()
         self.coefficients = np.zeros(len(design))
         self._linear = np.full(len(outcome), fit_trait(basis[:1, training], outcome[training], binary).coefficients[0])
@@ -43,7 +51,9 @@ class LassoPath:
             if len(columns):
                 x, y = (rows * root - (rows * root) @ inverse @ (self._basis * root) for rows in (design, target))
                 start = self.coefficients[columns]
-                self.coefficients[columns] = lasso_path(x.T, y, alphas=[penalty], coef_init=start, precompute=False, tol=1e-6)[1][:, 0]
+                self.coefficients[columns] = lasso_path(
+                    x.T, y, alphas=[penalty], coef_init=start, precompute=False, tol=1e-6
+                )[1][:, 0]
             genetic = self.coefficients[columns] @ design
             before, self._linear = self._linear, genetic + ((target - genetic) * root) @ inverse @ self._basis
             if (weight * self._share) @ (self._linear - before) ** 2 < 1e-6:
@@ -61,7 +71,9 @@ class LassoPath:
         return deviance(linear, outcome) if self._binary else float(((outcome - linear) ** 2).sum())
 
 
-def fit_lasso(design: np.ndarray, basis: np.ndarray, outcome: np.ndarray, binary: bool, held_sets: np.ndarray) -> tuple[np.ndarray, float]:
+def fit_lasso(
+    design: np.ndarray, basis: np.ndarray, outcome: np.ndarray, binary: bool, held_sets: np.ndarray
+) -> tuple[np.ndarray, float]:
     """The coefficients, and the penalty with the least held-out loss."""
     paths = [LassoPath(design, basis, outcome, binary, ~held) for held in (np.zeros(len(outcome), bool), *held_sets)]
     penalties = float(paths[0].gradient().max()) * _RATIO ** np.arange(1, _PENALTIES)

@@ -31,7 +31,9 @@ def case_fraction(statistics: Statistics) -> float:
     return float(cases / (cases + controls))
 
 
-def classifier_of(selection: Selection, calibration: Calibration, inheritance: str = "genotypic", pseudocount: float = 0) -> WeightModel:
+def classifier_of(
+    selection: Selection, calibration: Calibration, inheritance: str = "genotypic", pseudocount: float = 0
+) -> WeightModel:
     """Weights are log p(g | case) - log p(g | control), and a missing call adds nothing."""
     statistics = selection.statistics
     counts = statistics.counts + pseudocount
@@ -45,7 +47,13 @@ def classifier_of(selection: Selection, calibration: Calibration, inheritance: s
         constant = np.log((controls * np.exp(model.weights)).sum(axis=1) / controls.sum(axis=1))
     constant = np.where(np.isnan(constant), model.missing, constant)  # X, Y and MT have no counts, and are centred
     about = {**model.about, "inheritance": inheritance, "pseudocount": str(pseudocount)}
-    return replace(model, weights=model.weights - constant[:, None], missing=np.zeros(len(constant)), about=about, calibration=calibration)
+    return replace(
+        model,
+        weights=model.weights - constant[:, None],
+        missing=np.zeros(len(constant)),
+        about=about,
+        calibration=calibration,
+    )
 
 
 def make_classifier(

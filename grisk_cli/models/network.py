@@ -49,10 +49,16 @@ class _Data:
         self.log_factorial = log_factorials(len(fileset.people) + 1000)
         self.nodes: dict[Key, _Node] = {}
         for exposure, values in (seen_levels(variable, trait.known) for variable in exposures):
-            exposure = exposure if exposure.levels is not None else replace(exposure, cuts=tuple(cut_points(values, (1 / 3, 2 / 3))))
+            exposure = (
+                exposure
+                if exposure.levels is not None
+                else replace(exposure, cuts=tuple(cut_points(values, (1 / 3, 2 / 3))))
+            )
             size = len(exposure.cuts) + 1 if exposure.levels is None else len(exposure.levels)
             if size > 1:
-                self.nodes[exposure] = _Node(np.nan_to_num(exposure_levels(exposure, values), nan=-1).astype(np.int16), size)
+                self.nodes[exposure] = _Node(
+                    np.nan_to_num(exposure_levels(exposure, values), nan=-1).astype(np.int16), size
+                )
         self.exposures = list(self.nodes)
 
     def node(self, key: Key) -> _Node:
@@ -79,7 +85,9 @@ class _Data:
         A parent from `outside` the model must also beat being a mere echo of the child, which predicts nothing.
         """
         child = log_marginals(tables, self.log_factorial)
-        gains = np.maximum(child[:, GIVEN_OTHER], child[:, GIVEN_BOTH]) - np.maximum(child[:, ALONE], child[:, GIVEN_TRAIT])
+        gains = np.maximum(child[:, GIVEN_OTHER], child[:, GIVEN_BOTH]) - np.maximum(
+            child[:, ALONE], child[:, GIVEN_TRAIT]
+        )
         if len(check := np.flatnonzero(outside & (gains > 0))):
             parent = log_marginals(np.ascontiguousarray(tables[check].transpose(0, 1, 3, 2)), self.log_factorial)
             gains[check] -= np.maximum(parent[:, GIVEN_OTHER] - np.maximum(parent[:, ALONE], parent[:, GIVEN_TRAIT]), 0)
@@ -92,11 +100,20 @@ def _supported_links(data: _Data, children: list[Key]) -> list[_Link]:
     for child in children:
         for parent in (exposure for exposure in data.exposures if exposure != child):
             gain, keeps = data.gains(data.table(child, parent)[None], np.zeros(1, bool))
-            links.append(_Link(gain[0] - math.log(len(children) * len(data.exposures) / _EXPECTED_LINKS), child, parent, bool(keeps[0])))
+            links.append(
+                _Link(
+                    gain[0] - math.log(len(children) * len(data.exposures) / _EXPECTED_LINKS),
+                    child,
+                    parent,
+                    bool(keeps[0]),
+                )
+            )
     outside = ~np.isin(np.arange(len(fileset.variants)), [child for child in children if isinstance(child, int)])
     price = np.log(len(children) * np.where(outside, len(outside), len(children)) / _EXPECTED_LINKS)
     groups = [
-        fileset.groups((data.trait.classes[:, None] & (node.levels == np.arange(node.size)[:, None])).reshape(2 * node.size, -1))
+        fileset.groups(
+            (data.trait.classes[:, None] & (node.levels == np.arange(node.size)[:, None])).reshape(2 * node.size, -1)
+        )
         for node in map(data.node, children)
     ]
 
@@ -105,7 +122,9 @@ def _supported_links(data: _Data, children: list[Key]) -> list[_Link]:
         for child, members in zip(children, groups, strict=True):
             gains, keeps = data.gains(members.count(block).reshape(len(block), 2, -1, 3), outside[task])
             gains -= price[task]
-            found += [_Link(gains[row], child, task.start + int(row), bool(keeps[row])) for row in np.flatnonzero(gains > 0)]
+            found += [
+                _Link(gains[row], child, task.start + int(row), bool(keeps[row])) for row in np.flatnonzero(gains > 0)
+            ]
         return found
 
     for found in ordered_map(search, fileset.tasks(len(outside), 2), "Seeking parents"):
@@ -138,7 +157,10 @@ def fit_network(
     keys = dict.fromkeys([*top, *(link.parent for link in links.values()), *data.exposures])
     linked = {key: links[key].keeps_trait if key in links else key in top or data.depends_on_trait(key) for key in keys}
     useful = [key for key in keys if linked[key] or key in top or any(link.parent == key for link in links.values())]
-    variants, used = [key for key in useful if isinstance(key, int)], [key for key in useful if isinstance(key, Exposure)]
+    variants, used = (
+        [key for key in useful if isinstance(key, int)],
+        [key for key in useful if isinstance(key, Exposure)],
+    )
     order: list[Key] = [*variants, *used]
     tables = []
     for key in order:
@@ -154,6 +176,10 @@ def fit_network(
         about=selection.about | {"trait": trait.name, "method": "nbc-network", "pseudocount": str(pseudocount)},
         calibration=likelihood_calibration(float(np.nanmean(trait.values)), prior),
     )
-    arrows = [f"{predictor_name(model, parent)} -> {predictor_name(model, node)}" for node, parent in enumerate(model.parents) if parent is not None]
+    arrows = [
+        f"{predictor_name(model, parent)} -> {predictor_name(model, node)}"
+        for node, parent in enumerate(model.parents)
+        if parent is not None
+    ]
     log.info(f"{len(arrows)} links among {len(order)} nodes{': ' * bool(arrows)}{listing(arrows)}")
     return model

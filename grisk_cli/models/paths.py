@@ -15,8 +15,15 @@ class Paths:
     def __init__(self, candidates: Candidates, is_case: np.ndarray, weights: np.ndarray, held: np.ndarray) -> None:
         fileset, count = candidates.fileset, len(weights)
         self._candidates, self._sides = candidates, lru_cache(64)(candidates.sides)
-        self._is_control, self._weights, self._held = np.ones(fileset.width, np.uint8), *np.zeros((2, count, fileset.width), np.uint8)
-        self._is_control[fileset.columns], self._weights[:, fileset.columns], self._held[:, fileset.columns] = ~is_case, weights, held
+        self._is_control, self._weights, self._held = (
+            np.ones(fileset.width, np.uint8),
+            *np.zeros((2, count, fileset.width), np.uint8),
+        )
+        self._is_control[fileset.columns], self._weights[:, fileset.columns], self._held[:, fileset.columns] = (
+            ~is_case,
+            weights,
+            held,
+        )
         self._totals = np.column_stack([weights[:, members].sum(axis=1, dtype=int) for members in (is_case, ~is_case)])
         self._cell_of, self._members = np.zeros((2, count, fileset.width), np.int32)
         self._cells, self._sizes = np.zeros((count, fileset.width, 3)), np.ones((count, 2), int)

@@ -36,7 +36,9 @@ def joint_basis(fileset: Fileset, trait: Trait, covariates: Sequence[Variable]) 
     if not fileset.variants.on("X").any():
         return covariate_basis(covariates, trait.known)
     covariate_basis(covariates, trait.known)  # for its report, in which sex should not appear
-    return covariate_basis([*covariates, Variable("sex", fileset.people.sex.astype(float), ("0", "1", "2"))], trait.known, report=False)
+    return covariate_basis(
+        [*covariates, Variable("sex", fileset.people.sex.astype(float), ("0", "1", "2"))], trait.known, report=False
+    )
 
 
 def fitted_model(fileset: Fileset, weights: np.ndarray, counts: np.ndarray, about: dict[str, str]) -> WeightModel:
@@ -50,7 +52,13 @@ def fitted_model(fileset: Fileset, weights: np.ndarray, counts: np.ndarray, abou
     order = np.argsort(-variances, kind="stable")[: np.count_nonzero(variances)]
     if not len(order):
         raise GriskError("no variant varies among these people, so there is nothing to fit")
-    return WeightModel(variants=variants[order], frequency=allele_frequency(counts)[order], weights=weights[order], missing=means[order], about=about)
+    return WeightModel(
+        variants=variants[order],
+        frequency=allele_frequency(counts)[order],
+        weights=weights[order],
+        missing=means[order],
+        about=about,
+    )
 
 
 def refit_weights(
@@ -82,14 +90,24 @@ def refit_weights(
     return _regression_model(fileset, trait, basis, scheme, inheritance == "genotypic", seed, about)
 
 
-def _regression_model(fileset: Fileset, trait: Trait, basis: np.ndarray, scheme: str, genotypic: bool, seed: int, about: dict[str, str]) -> WeightModel:
+def _regression_model(
+    fileset: Fileset, trait: Trait, basis: np.ndarray, scheme: str, genotypic: bool, seed: int, about: dict[str, str]
+) -> WeightModel:
     counts = fileset.count(np.arange(len(fileset.variants)), fileset.groups(trait.known[None]))[:, 0]
     owners, codings = _codings(counts, genotypic & ~fileset.variants.on(*NOT_DIPLOID))
     people, outcome = int(trait.known.sum()), trait.values[trait.known]
     if scheme == "logistic" and len(owners) + len(basis) >= people:
-        raise GriskError(f"--scheme logistic cannot fit {len(owners):,} effects to {people:,} people; choose fewer variants, or use --scheme lasso or joint")
-    require_memory(len(owners) * people * (40 if scheme == "logistic" else 6), f"--scheme {scheme} with {len(owners):,} effects", "choose fewer variants, or use --scheme joint")
-    held_sets = held_out_sets(fileset.people, trait, _LASSO_FOLDS, np.random.default_rng(seed)) if scheme == "lasso" else None
+        raise GriskError(
+            f"--scheme logistic cannot fit {len(owners):,} effects to {people:,} people; choose fewer variants, or use --scheme lasso or joint"
+        )
+    require_memory(
+        len(owners) * people * (40 if scheme == "logistic" else 6),
+        f"--scheme {scheme} with {len(owners):,} effects",
+        "choose fewer variants, or use --scheme joint",
+    )
+    held_sets = (
+        held_out_sets(fileset.people, trait, _LASSO_FOLDS, np.random.default_rng(seed)) if scheme == "lasso" else None
+    )
     design = np.empty((len(owners), people), float if held_sets is None else np.float32)
     for part in spans(len(owners), 1_000_000 // people):
         calls = fileset.calls(owners[part], np.zeros(len(owners[part]), bool))[:, trait.known]
@@ -133,7 +151,9 @@ def _fit_all(design: np.ndarray, basis: np.ndarray, outcome: np.ndarray, binary:
         log.info(f"dropped {(~kept).sum():,} effects that others determine")
     fit = fit_trait(everything[kept], outcome, binary)
     if not np.isfinite(fit.errors).all():
-        raise GriskError("the joint fit does not converge, even with Firth's penalty; choose fewer variants, or use --scheme lasso")
+        raise GriskError(
+            "the joint fit does not converge, even with Firth's penalty; choose fewer variants, or use --scheme lasso"
+        )
     if fit.firth:
         log.warning("the variants separate cases from controls, so the fit is Firth's")
     coefficients = np.zeros(len(everything))

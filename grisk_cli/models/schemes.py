@@ -32,9 +32,13 @@ def or_additive(statistics: Statistics, weights: np.ndarray) -> np.ndarray:
 
 def genotypic(statistics: Statistics) -> np.ndarray:
     if not {"BETA_HET", "BETA_HOM"} <= set(statistics.columns):
-        raise GriskError("--scheme genotypic needs the columns BETA_HET and BETA_HOM; run grisk assoc --genotypic, or use --scheme additive")
+        raise GriskError(
+            "--scheme genotypic needs the columns BETA_HET and BETA_HOM; run grisk assoc --genotypic, or use --scheme additive"
+        )
     columns = statistics.columns
-    return or_additive(statistics, np.column_stack([np.zeros(len(statistics)), columns["BETA_HET"], columns["BETA_HOM"]]))
+    return or_additive(
+        statistics, np.column_stack([np.zeros(len(statistics)), columns["BETA_HET"], columns["BETA_HOM"]])
+    )
 
 
 def required_counts(statistics: Statistics, method: str) -> np.ndarray:
@@ -61,7 +65,9 @@ def _of_risk_allele(statistics: Statistics, name: str, least: int) -> np.ndarray
     """The log odds ratio of `least` or more risk alleles. Where A2 is the risk allele, its carriers get it."""
     counts = required_counts(statistics, f"--scheme {name}")
     of_a2 = _carrier_weights(np.ascontiguousarray(counts[..., ::-1]), least)[:, ::-1]
-    return or_additive(statistics, np.where(statistics.columns["BETA"][:, None] >= 0, _carrier_weights(counts, least), of_a2))
+    return or_additive(
+        statistics, np.where(statistics.columns["BETA"][:, None] >= 0, _carrier_weights(counts, least), of_a2)
+    )
 
 
 def dominant(statistics: Statistics) -> np.ndarray:
@@ -84,9 +90,15 @@ def best(statistics: Statistics) -> np.ndarray:
 
     counts = required_counts(statistics, "--scheme best")
     intercept, slope, _ = fit_additive(counts)
-    likelihoods = [_log_likelihood(counts, sigmoid(intercept[:, None] + slope[:, None] * (COPIES - 1))) + 1e-9]  # wins ties
+    likelihoods = [
+        _log_likelihood(counts, sigmoid(intercept[:, None] + slope[:, None] * (COPIES - 1))) + 1e-9
+    ]  # wins ties
     for least in (1, 2):
-        table = np.where(statistics.columns["BETA"][:, None, None] >= 0, carrier_tables(counts, least), carrier_tables(counts, 3 - least))
+        table = np.where(
+            statistics.columns["BETA"][:, None, None] >= 0,
+            carrier_tables(counts, least),
+            carrier_tables(counts, 3 - least),
+        )
         likelihoods.append(_log_likelihood(table, table[:, 0] / np.maximum(table.sum(axis=1), 1)))
     options = np.array([additive(statistics), dominant(statistics), recessive(statistics)])
     return options[np.argmax(likelihoods, axis=0), np.arange(len(statistics))]

@@ -34,10 +34,18 @@ class Choice:
 
     def require_size(self) -> None:
         if self.top is None and self.max_p is None and not self.everything:
-            raise UsageError("say which variants to use: --top K, --max-p P or --all (grisk tune finds the best number)")
+            raise UsageError(
+                "say which variants to use: --top K, --max-p P or --all (grisk tune finds the best number)"
+            )
 
     def settings(self, clumped_by: str) -> dict[str, str]:
-        about = {"top": self.top, "max_p": self.max_p, "rank_by": self.rank_by, "maf": self.maf or None, "min_info": self.min_info}
+        about = {
+            "top": self.top,
+            "max_p": self.max_p,
+            "rank_by": self.rank_by,
+            "maf": self.maf or None,
+            "min_info": self.min_info,
+        }
         about |= {"clump": clumped_by, "clump_kb": self.clump_kb if clumped_by != "no" else None}
         about |= {"clump_r2": self.clump_r2 if clumped_by == "r2" else None}
         return {key: str(value) for key, value in about.items() if value is not None}
@@ -57,7 +65,9 @@ def _evidence(statistics: Statistics, rank_by: str) -> np.ndarray:
     """What to rank by. A P that is absent, or was written as 0, follows from the effect and its error."""
     if rank_by == "bf":
         if "LOG10_BF" not in statistics.columns:
-            raise GriskError("--rank-by bf needs counts, which only grisk assoc without covariates writes; use --rank-by p")
+            raise GriskError(
+                "--rank-by bf needs counts, which only grisk assoc without covariates writes; use --rank-by p"
+            )
         return statistics.columns["LOG10_BF"]
     evidence, beta, error = (statistics.columns[name] for name in ("NEG_LOG10_P", "BETA", "SE"))
     if len(lacking := np.flatnonzero(~np.isfinite(evidence) & (error > 0) & np.isfinite(beta))):
@@ -74,7 +84,9 @@ def _tests(statistics: Statistics, choice: Choice, evidence: np.ndarray) -> dict
         tests["no P value"] = ~np.isnan(evidence)
     if choice.min_info is not None:
         if "INFO" not in columns:
-            raise GriskError("--min-info needs an INFO column, and the statistics have none; name it with --columns INFO=NAME")
+            raise GriskError(
+                "--min-info needs an INFO column, and the statistics have none; name it with --columns INFO=NAME"
+            )
         tests["--min-info"] = columns["INFO"] >= choice.min_info
     if choice.max_p is not None:
         tests["--max-p"] = _evidence(statistics, "p") >= -np.log10(choice.max_p)
@@ -87,13 +99,17 @@ def _repeats(variants: Variants) -> np.ndarray:
     pos = np.sort(variants.pos)
     suspects = np.flatnonzero(np.isin(variants.pos, pos[1:][pos[1:] == pos[:-1]]))
     if len(suspects):
-        keys = pc.binary_join_element_wise(*(pc.cast(column, "string") for column in variants[suspects].columns().values()), "\t")
+        keys = pc.binary_join_element_wise(
+            *(pc.cast(column, "string") for column in variants[suspects].columns().values()), "\t"
+        )
         repeats[suspects] = True
         repeats[suspects[np.unique(keys.dictionary_encode().indices.to_numpy(), return_index=True)[1]]] = False
     return repeats
 
 
-def select(statistics: Statistics, choice: Choice, fileset: Fileset | None = None, clump_by_default: bool = True) -> Selection:
+def select(
+    statistics: Statistics, choice: Choice, fileset: Fileset | None = None, clump_by_default: bool = True
+) -> Selection:
     evidence = _evidence(statistics, choice.rank_by)
     tests = choice.filters.tests(statistics.variants) | _tests(statistics, choice, evidence)
     frequency, match = statistics.columns["A1_FREQ"], None
@@ -105,10 +121,14 @@ def select(statistics: Statistics, choice: Choice, fileset: Fileset | None = Non
         matcher.settle_strands("statistics", match, frequency, "auto" if match.shows_flips else "keep")
         tests = {f"not in {fileset.name}": match.found, **tests}
         if choice.maf and np.isnan(frequency).all():
-            frequency = matcher.frequency(Match(np.where(np.logical_and.reduce(list(tests.values())), match.rows, -1), match.flags))
+            frequency = matcher.frequency(
+                Match(np.where(np.logical_and.reduce(list(tests.values())), match.rows, -1), match.flags)
+            )
     if choice.maf:
         if np.isnan(frequency).all():
-            raise GriskError("--maf needs allele frequencies; give --bfile PANEL, or name the column with --columns A1_FREQ=NAME")
+            raise GriskError(
+                "--maf needs allele frequencies; give --bfile PANEL, or name the column with --columns A1_FREQ=NAME"
+            )
         tests["--maf"] = np.minimum(frequency, 1 - frequency) >= choice.maf - 1e-12
     candidates = apply_tests(tests, len(statistics))
     clump = (clump_by_default and not choice.everything) if choice.clump is None else choice.clump
@@ -117,9 +137,13 @@ def select(statistics: Statistics, choice: Choice, fileset: Fileset | None = Non
         """The ranked variants that are not repeats, and those of them that lead a clump."""
         if fileset is None or match is None:
             distinct = ranked[~_repeats(statistics.variants[ranked])]
-            return distinct, distinct[clumping.by_distance(statistics.variants[distinct], choice.clump_kb)] if clump else distinct
+            return distinct, distinct[
+                clumping.by_distance(statistics.variants[distinct], choice.clump_kb)
+            ] if clump else distinct
         distinct = ranked[np.sort(np.unique(match.rows[ranked], return_index=True)[1])]
-        return distinct, distinct[clumping.by_linkage(fileset, match.rows[distinct], choice.clump_kb, choice.clump_r2)] if clump else distinct
+        return distinct, distinct[
+            clumping.by_linkage(fileset, match.rows[distinct], choice.clump_kb, choice.clump_r2)
+        ] if clump else distinct
 
     order = np.where(np.isnan(evidence[candidates]), np.inf, -evidence[candidates])
     size = len(order) if choice.top is None else min(4 * choice.top + 1000, len(order))
@@ -133,7 +157,13 @@ def select(statistics: Statistics, choice: Choice, fileset: Fileset | None = Non
     chosen = leads[: choice.top]
     clumped_by = "no" if not clump else "distance" if fileset is None else "r2"
     sites = statistics.variants[chosen] if fileset is None or match is None else fileset.variants[match.rows[chosen]]
-    _report(choice, clumped_by, sites, len(ranked) - len(distinct), int(np.flatnonzero(distinct == chosen[-1])[0]) + 1 if len(chosen) == choice.top else len(distinct))
+    _report(
+        choice,
+        clumped_by,
+        sites,
+        len(ranked) - len(distinct),
+        int(np.flatnonzero(distinct == chosen[-1])[0]) + 1 if len(chosen) == choice.top else len(distinct),
+    )
     about = ({"trait": statistics.trait} if statistics.trait else {}) | choice.settings(clumped_by)
     selection = Selection(statistics[chosen], about)
     return selection if match is None else replace(selection, rows=match.rows[chosen], swapped=match.swapped[chosen])
@@ -143,7 +173,9 @@ def _report(choice: Choice, clumped_by: str, chosen: Variants, repeats: int, con
     if repeats:
         log.info(f"dropped {repeats:,} variants (listed again; the best-ranked row is kept)")
     if clumped_by != "no":
-        rule = f"within {choice.clump_kb:g} kb" + (f" with r2 above {choice.clump_r2:g}" if clumped_by == "r2" else "; --bfile clumps by r2")
+        rule = f"within {choice.clump_kb:g} kb" + (
+            f" with r2 above {choice.clump_r2:g}" if clumped_by == "r2" else "; --bfile clumps by r2"
+        )
         log.info(f"dropped {considered - len(chosen):,} variants (clumped: {rule})")
         if unplaced := (~chosen.placed()).sum():
             log.warning(f"{unplaced:,} variants have no position and were not clumped")

@@ -67,7 +67,9 @@ class _Training:
 
     def marginal(self, method: str, selection: Selection) -> Model:
         if method == "nbc":
-            return naive_bayes.classifier_of(selection, naive_bayes.likelihood_calibration(float(np.nanmean(self.trait.values))))
+            return naive_bayes.classifier_of(
+                selection, naive_bayes.likelihood_calibration(float(np.nanmean(self.trait.values)))
+            )
         return weight_model(selection, SCHEMES[method](selection.statistics), method)
 
     def fit(self, method: str, size: int) -> Model:
@@ -79,23 +81,39 @@ class _Training:
             from grisk_cli.models.forward_roc import Search, forward_roc
 
             folds = int(min(Search.folds, max(2, self.trait.classes.sum(axis=1).min())))
-            return forward_roc(without_sex_chromosomes(self.fileset), self.trait, (), Search(folds, seed=self.seed)).model
-        choice = {"joint": Choice(), "lasso": Choice(top=_LASSO_CANDIDATES), "logistic": Choice(top=size, clump=True)}[method]
+            return forward_roc(
+                without_sex_chromosomes(self.fileset), self.trait, (), Search(folds, seed=self.seed)
+            ).model
+        choice = {"joint": Choice(), "lasso": Choice(top=_LASSO_CANDIDATES), "logistic": Choice(top=size, clump=True)}[
+            method
+        ]
         statistics = None if method == "joint" else self.statistics
-        return refit.refit_weights(statistics, choice, method, self.fileset, self.trait, self.covariates, None, self.seed)
+        return refit.refit_weights(
+            statistics, choice, method, self.fileset, self.trait, self.covariates, None, self.seed
+        )
 
     def trials(self, methods: Sequence[str]) -> dict[tuple[str, int], tuple[int, np.ndarray]]:
         """For each method and size (0 if it finds its own), the number of variants and everyone's scores."""
         found = {}
         if nested := [method for method in methods if method in _NESTED]:
             selection = self.selection(SIZES[-1])
-            wanted = [size for size, smaller in zip(SIZES, (0, *SIZES), strict=False) if smaller < len(self.fileset.variants)]
+            wanted = [
+                size for size, smaller in zip(SIZES, (0, *SIZES), strict=False) if smaller < len(self.fileset.variants)
+            ]
             sizes = [min(size, len(selection.statistics)) for size in wanted]
             models = [(method, self.marginal(method, selection)) for method in nested]
             columns = score(models, self.fileset, Scoring(nested=sorted(set(sizes)))).columns
-            found |= {(method, key): (size, columns[f"{method}@{size}"]) for method in nested for key, size in zip(wanted, sizes, strict=True)}
+            found |= {
+                (method, key): (size, columns[f"{method}@{size}"])
+                for method in nested
+                for key, size in zip(wanted, sizes, strict=True)
+            }
         for method in (method for method in methods if method not in _NESTED):
-            for size in [size for size in _LOGISTIC_SIZES if size == 5 or 5 * size < self.trait.known.sum()] if method == "logistic" else [0]:
+            for size in (
+                [size for size in _LOGISTIC_SIZES if size == 5 or 5 * size < self.trait.known.sum()]
+                if method == "logistic"
+                else [0]
+            ):
                 found[method, size] = _scored(self.fit(method, size), self.fileset)
         return found
 
@@ -115,7 +133,9 @@ def _quietly() -> Iterator[None]:
 
 
 def _usable(methods: Sequence[str] | None, trait: Trait, covariates: Sequence[Variable]) -> list[str]:
-    unusable = [method for method in methods or DEFAULT_METHODS if method in _UNADJUSTED and (covariates or not trait.binary)]
+    unusable = [
+        method for method in methods or DEFAULT_METHODS if method in _UNADJUSTED and (covariates or not trait.binary)
+    ]
     if unusable and methods:
         raise GriskError(f"{unusable[0]} needs a case-control trait without covariates; leave it out of --methods")
     if unusable:
@@ -134,7 +154,12 @@ def _accuracy(scores: np.ndarray, trait: Trait, basis: np.ndarray) -> float:
 
 
 def tune(
-    fileset: Fileset, trait: Trait, covariates: Sequence[Variable] = (), methods: Sequence[str] | None = None, folds: int = 5, seed: int = 1
+    fileset: Fileset,
+    trait: Trait,
+    covariates: Sequence[Variable] = (),
+    methods: Sequence[str] | None = None,
+    folds: int = 5,
+    seed: int = 1,
 ) -> Tuned:
     trait = complete_cases(trait, covariates)
     methods = _usable(methods, trait, covariates)
@@ -142,7 +167,10 @@ def tune(
     if "joint" in methods:
         joint.require_room(fileset)
     covariate_basis(covariates, trait.known)  # for its report
-    everyone, *trainings = (_Training(fileset, trait.among(~held), covariates, "genotypic" in methods, seed) for held in (~trait.known, *held_sets))
+    everyone, *trainings = (
+        _Training(fileset, trait.among(~held), covariates, "genotypic" in methods, seed)
+        for held in (~trait.known, *held_sets)
+    )
     with _quietly():
         others = [method for method in methods if method != "joint"]
         trials = list(ordered_map(lambda training: training.trials(others), trainings, "Cross-validating"))
@@ -154,23 +182,41 @@ def tune(
         tests = [(trait.among(held), covariate_basis(covariates, held)) for held in held_sets]
     measure, curve = "CV_AUC" if trait.binary else "CV_R", {}
     for key in sorted(trials[0], key=lambda key: methods.index(key[0])):
-        values = [_accuracy(found[key][1][test.known], test, basis) for found, (test, basis) in zip(trials, tests, strict=True)]
+        values = [
+            _accuracy(found[key][1][test.known], test, basis)
+            for found, (test, basis) in zip(trials, tests, strict=True)
+        ]
         size = round(np.mean([found[key][0] for found in trials]))
-        curve[key] = {"METHOD": key[0], "VARIANTS": size, measure: float(np.mean(values)), "CV_SE": float(np.std(values, ddof=1) / folds**0.5)}
+        curve[key] = {
+            "METHOD": key[0],
+            "VARIANTS": size,
+            measure: float(np.mean(values)),
+            "CV_SE": float(np.std(values, ddof=1) / folds**0.5),
+        }
     best = max(curve, key=lambda key: curve[key][measure])
     with _quietly():
         model = everyone.fit(*best)
         final_scores = _scored(model, fileset)[1]
     predicts = _predicts(curve[best][measure], trait)
-    calibration = _calibration([found[best][1] for found in trials], final_scores, held_sets, trait, predicts) if trait.binary else None
+    calibration = (
+        _calibration([found[best][1] for found in trials], final_scores, held_sets, trait, predicts)
+        if trait.binary
+        else None
+    )
     about = model.about | {"folds": str(folds), "seed": str(seed), measure.lower(): f"{curve[best][measure]:.6f}"}
-    rows = list({(row["METHOD"], row["VARIANTS"]): row for row in (*curve.values(), curve[best])}.values())  # sizes past the last lead repeat
+    rows = list(
+        {(row["METHOD"], row["VARIANTS"]): row for row in (*curve.values(), curve[best])}.values()
+    )  # sizes past the last lead repeat
     return Tuned(replace(model, about=about, calibration=calibration), rows, curve[best])
 
 
 def _predicts(accuracy: float, trait: Trait) -> bool:
     cases, controls = trait.classes.sum(axis=1)
-    z = (accuracy - 0.5) * math.sqrt(12 * cases * controls / (cases + controls)) if trait.binary else accuracy * math.sqrt(trait.known.sum())
+    z = (
+        (accuracy - 0.5) * math.sqrt(12 * cases * controls / (cases + controls))
+        if trait.binary
+        else accuracy * math.sqrt(trait.known.sum())
+    )
     if z < _CLEAR_SIGNAL:
         log.warning(
             f"no model predicts: the best held-out {'AUC' if trait.binary else 'correlation'}, {accuracy:.3f}, is within chance. "
@@ -179,7 +225,9 @@ def _predicts(accuracy: float, trait: Trait) -> bool:
     return z >= _CLEAR_SIGNAL
 
 
-def _calibration(fold_scores: list[np.ndarray], final_scores: np.ndarray, held_sets: np.ndarray, trait: Trait, predicts: bool) -> Calibration:
+def _calibration(
+    fold_scores: list[np.ndarray], final_scores: np.ndarray, held_sets: np.ndarray, trait: Trait, predicts: bool
+) -> Calibration:
     """Each model's scores are centred on its own training people, so that the folds' can be pooled.
 
     The final model has seen more people and its scores spread a little more; the controls' mean and SD allow for that.
@@ -191,6 +239,11 @@ def _calibration(fold_scores: list[np.ndarray], final_scores: np.ndarray, held_s
         spreads.append(scores[trait.known & ~held].std())
     if not predicts:
         return Calibration(logit(outcome.mean()), 0.0, float(outcome.mean()))
-    fitted, growth = fit_calibration(pooled[trait.known], outcome), float(final_scores[trait.known].std() / np.mean(spreads))
+    fitted, growth = (
+        fit_calibration(pooled[trait.known], outcome),
+        float(final_scores[trait.known].std() / np.mean(spreads)),
+    )
     control_mean, control_sd = centre + growth * (fitted.control_mean or 0), growth * (fitted.control_sd or 0)
-    return replace(fitted, intercept=fitted.intercept - fitted.slope * centre, control_mean=control_mean, control_sd=control_sd)
+    return replace(
+        fitted, intercept=fitted.intercept - fitted.slope * centre, control_mean=control_mean, control_sd=control_sd
+    )

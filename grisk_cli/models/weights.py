@@ -9,7 +9,9 @@ from grisk_cli.tables.model_types import WeightModel, hardy_weinberg_mean
 from grisk_cli.tables.statistics import Statistics
 
 
-def make_weights(statistics: Statistics, choice: Choice, scheme: str = "additive", fileset: Fileset | None = None) -> WeightModel:
+def make_weights(
+    statistics: Statistics, choice: Choice, scheme: str = "additive", fileset: Fileset | None = None
+) -> WeightModel:
     """`fileset` is for clumping by r2."""
     if scheme == "bayes":
         from grisk_cli.models.bayes import fit_mixture

@@ -48,7 +48,9 @@ def matched_shares(name: str, model: Model, match: Match) -> tuple[float, float]
     by_count = match.found.sum() / counted.sum() if counted.any() else 1.0
     by_weight = magnitudes.sum(where=match.found) / total if total else by_count
     fates = pc.value_counts(match.fates()).to_pylist()
-    details = ", ".join(f"{fate['counts']:,} {fate['values'].replace('_', ' ')}" for fate in fates if fate["values"] != "matched")
+    details = ", ".join(
+        f"{fate['counts']:,} {fate['values'].replace('_', ' ')}" for fate in fates if fate["values"] != "matched"
+    )
     log.info(
         f"{name}: matched {match.found.sum():,} of {counted.sum():,} variants ({by_count:.1%}), "
         f"{by_weight:.1%} of the weight{f' ({details})' if details else ''}"
@@ -64,22 +66,33 @@ def likely_cause(model: Model, match: Match, fileset: Fileset) -> str:
     covered = variants.placed() & present[labels.indices.to_numpy()]
     causes = []
     if (variants.placed() & ~covered & lost).sum() > lost.sum() / 2:
-        causes.append(f"the fileset has no variants on chromosome {listing(np.array(labels.dictionary.to_pylist())[~present], 5)}")
+        causes.append(
+            f"the fileset has no variants on chromosome {listing(np.array(labels.dictionary.to_pylist())[~present], 5)}"
+        )
     in_place = match.found.copy()
     in_place[match.found] = fileset.variants.pos[match.rows[match.found]] == variants.pos[match.found]
     if covered.sum() >= 3 and (in_place | (lost & (match.flags & OTHER_ALLELES != 0)))[covered].mean() < 0.25:
         build = model.about.get("genome_build", "NR")
-        causes.append(f"few positions line up, so the two may be on another genome build{'' if build == 'NR' else f' (the model is on {build})'}")
+        causes.append(
+            f"few positions line up, so the two may be on another genome build{'' if build == 'NR' else f' (the model is on {build})'}"
+        )
     if not variants.placed().any() and match.found.mean() < 0.25:
-        causes.append(f"the model has IDs only, such as {variants.name(0)}, and the fileset's are such as {fileset.variants.name(0)}")
-    return "; ".join(causes) or f"the heaviest unmatched variant is {variants.name(int(np.where(lost, _magnitudes(model), -1).argmax()))}"
+        causes.append(
+            f"the model has IDs only, such as {variants.name(0)}, and the fileset's are such as {fileset.variants.name(0)}"
+        )
+    return (
+        "; ".join(causes)
+        or f"the heaviest unmatched variant is {variants.name(int(np.where(lost, _magnitudes(model), -1).argmax()))}"
+    )
 
 
 def is_training_data(model: Model, match: Match, fileset: Fileset, trait: Trait | None) -> bool:
     """A model's frequencies are a fingerprint of the people it was fitted on."""
     if model.frequency is None or not match.found.any():
         return False
-    some = np.flatnonzero(match.found[:1000] & np.isfinite(model.frequency[:1000]) & ~model.variants[:1000].on(*NOT_DIPLOID))[:100]
+    some = np.flatnonzero(
+        match.found[:1000] & np.isfinite(model.frequency[:1000]) & ~model.variants[:1000].on(*NOT_DIPLOID)
+    )[:100]
     if not len(some):
         return False
     everyone = np.ones((1, len(fileset.people)), bool)
@@ -87,7 +100,9 @@ def is_training_data(model: Model, match: Match, fileset: Fileset, trait: Trait 
     if len(fileset.people) < len(fileset.everyone) and len({bed.people for bed in fileset.beds}) == 1:
         candidates.append((fileset.with_everyone(), np.ones((1, len(fileset.everyone)), bool)))
     for people, members in candidates:
-        frequencies = allele_frequency(oriented(people.count(match.rows[some], people.groups(members)), match.swapped[some]))
+        frequencies = allele_frequency(
+            oriented(people.count(match.rows[some], people.groups(members)), match.swapped[some])
+        )
         if np.isclose(frequencies, model.frequency[some, None], rtol=0, atol=2e-7).all(axis=0).any():
             return True
     return False

@@ -21,7 +21,13 @@ LEAST_PEOPLE = 50  # for a frequency or a distribution to be taken from the scor
 _MOST_MAF = 0.4  # for a frequency to show the strand
 _LEAST_WITNESSES = 20
 _REPEATED, _UNUSABLE = 128, 256
-_UNMATCHED_FATES = {_UNUSABLE: "unusable", _REPEATED: "repeated", PALINDROME: "ambiguous_strand", SEVERAL: "several_matches", OTHER_ALLELES: "other_alleles"}
+_UNMATCHED_FATES = {
+    _UNUSABLE: "unusable",
+    _REPEATED: "repeated",
+    PALINDROME: "ambiguous_strand",
+    SEVERAL: "several_matches",
+    OTHER_ALLELES: "other_alleles",
+}
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,9 @@ class Match:
     def fates(self) -> pa.Array:
         names = ["matched", "swapped", "flipped", "flipped_swapped", *_UNMATCHED_FATES.values(), "absent"]
         conditions = [self.found, *(self.flags & flag != 0 for flag in _UNMATCHED_FATES)]
-        codes = np.select(conditions, [(self.flags & (SWAPPED | FLIPPED)).astype(np.int8), *range(4, len(names) - 1)], len(names) - 1)
+        codes = np.select(
+            conditions, [(self.flags & (SWAPPED | FLIPPED)).astype(np.int8), *range(4, len(names) - 1)], len(names) - 1
+        )
         return pa.DictionaryArray.from_arrays(codes.astype(np.int8), names)
 
     def log(self, name: str, variants: Variants, among: Variants, header: bool) -> Iterator[bytes]:
@@ -69,7 +77,10 @@ class Match:
             piece = Match(self.rows[part], self.flags[part])
             by = pa.array((piece.flags & BY_POSITION != 0).astype(np.int8), mask=~piece.found)
             columns = {"MODEL": repeated(name, len(by)), **variants[part].columns(), "FATE": piece.fates()}
-            columns |= {"MATCHED_BY": pa.array(["id", "position"]).take(by), "FILESET_ID": among.id.take(pa.array(piece.rows, mask=~piece.found))}
+            columns |= {
+                "MATCHED_BY": pa.array(["id", "position"]).take(by),
+                "FILESET_ID": among.id.take(pa.array(piece.rows, mask=~piece.found)),
+            }
             yield (format_header(columns) if header and not part.start else b"") + format_rows(columns.values())
 
 
@@ -82,11 +93,19 @@ def _frozen(array: np.ndarray) -> np.ndarray:
 
 def _text(strings: pa.Array) -> joining.Text:
     _, offsets, data = strings.buffers()
-    return _frozen(np.frombuffer(offsets or b"", np.int32)[strings.offset :]), _frozen(np.frombuffer(data or b"", np.uint8))
+    return _frozen(np.frombuffer(offsets or b"", np.int32)[strings.offset :]), _frozen(
+        np.frombuffer(data or b"", np.uint8)
+    )
 
 
 def _listing(variants: Variants, chrom: pa.Array) -> joining.Listing:
-    return _text(chrom), _frozen(np.ascontiguousarray(variants.pos)), _text(variants.id), _text(variants.a1), _text(variants.a2)
+    return (
+        _text(chrom),
+        _frozen(np.ascontiguousarray(variants.pos)),
+        _text(variants.id),
+        _text(variants.a1),
+        _text(variants.a2),
+    )
 
 
 class Matcher:
@@ -115,7 +134,9 @@ class Matcher:
         if len(todo):
             index = self._index(by_position)
             run_all(
-                lambda part: joining.find_variants(wanted, self._listing, by_position, index, todo[part], match.rows, match.flags),
+                lambda part: joining.find_variants(
+                    wanted, self._listing, by_position, index, todo[part], match.rows, match.flags
+                ),
                 spans(len(todo), 1 << 17),
             )
 
@@ -136,7 +157,12 @@ class Matcher:
         return np.where(match.swapped, 1 - result, result)
 
     def settle_strands(
-        self, name: str, match: Match, frequency: np.ndarray | None, policy: str = "auto", reference: "Matcher | None" = None
+        self,
+        name: str,
+        match: Match,
+        frequency: np.ndarray | None,
+        policy: str = "auto",
+        reference: "Matcher | None" = None,
     ) -> None:
         """Keep, turn round or drop the matched A/T and C/G variants, whose alleles cannot show their strand."""
         ambiguous = np.flatnonzero(match.found & (match.flags & (PALINDROME | UNCALLED) == PALINDROME))
@@ -144,7 +170,9 @@ class Matcher:
             return
         if policy == "auto" and not match.shows_flips:
             if (witnesses := match.witnesses.sum()) < _LEAST_WITNESSES:
-                log.warning(f"{name}: {len(ambiguous):,} A/T or C/G variants are taken as written; only {witnesses} others could show the strand")
+                log.warning(
+                    f"{name}: {len(ambiguous):,} A/T or C/G variants are taken as written; only {witnesses} others could show the strand"
+                )
             return
         settled = np.zeros(len(ambiguous), bool)
         if policy == "auto" and frequency is not None:
@@ -153,7 +181,9 @@ class Matcher:
             match.flags[ambiguous[settled & (expected * seen < 0)]] ^= SWAPPED | FLIPPED
         match.rows[ambiguous[~settled]] = -1
         if policy == "auto":
-            log.info(f"{name}: strands differ; of the A/T and C/G variants {settled.sum():,} were settled by frequency and {(~settled).sum():,} dropped")
+            log.info(
+                f"{name}: strands differ; of the A/T and C/G variants {settled.sum():,} were settled by frequency and {(~settled).sum():,} dropped"
+            )
 
     def _local_frequency(self, match: Match, ambiguous: np.ndarray, reference: "Matcher | None") -> np.ndarray:
         """From the cohort if it is large enough, else from a reference panel on the cohort's strand."""

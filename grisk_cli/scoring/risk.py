@@ -29,7 +29,9 @@ class Decision:
                 "grisk nbc or grisk tune; a class needs only --threshold"
             )
         if nested and model.about.get("method") != "nbc":
-            raise GriskError(f"{name}: its calibration holds for the whole model, not for --nested parts; calibrate the size you choose")
+            raise GriskError(
+                f"{name}: its calibration holds for the whole model, not for --nested parts; calibrate the size you choose"
+            )
         if self.prevalence is None and not stored.prior_given:
             raise UsageError(
                 f"{name}: a probability needs --prevalence K, the share of cases among people like these. "

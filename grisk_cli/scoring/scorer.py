@@ -48,7 +48,9 @@ class _Cohort:
         self.matcher = Matcher(fileset)
         self._waiting: list[tuple[Sum, _Request]] = []
 
-    def request(self, model: Model, match: Match, frequency: np.ndarray | None, exposures: Sequence[Variable], options: Scoring) -> _Request:
+    def request(
+        self, model: Model, match: Match, frequency: np.ndarray | None, exposures: Sequence[Variable], options: Scoring
+    ) -> _Request:
         if not isinstance(model, WeightModel):
             return _Request([structured_scores(model, match, self.matcher.fileset, exposures)])
         builder = SumBuilder(model, match, self.matcher, frequency, options.missing == "zero")
@@ -110,7 +112,11 @@ class Scorer:
         """Match a model and queue its sum. One that matches too little is refused by `finish`."""
         options, matcher = self._options, self._cohort.matcher
         self._check(name, model)
-        calibration = options.decision.calibration(name, model, bool(options.nested)) if options.decision.needs_probability(options.add) else None
+        calibration = (
+            options.decision.calibration(name, model, bool(options.nested))
+            if options.decision.needs_probability(options.add)
+            else None
+        )
         match = self._match(name, model, matcher)
         by_count, by_weight = checks.matched_shares(name, model, match)
         if min(by_count, by_weight) < options.min_match or by_count == 0:
@@ -120,7 +126,9 @@ class Scorer:
             )
             return match
         if checks.is_training_data(model, match, self._fileset, self._trait):
-            log.warning(f"{name}: these people are its training data (the allele frequencies are the same), so {self._on_training_data}")
+            log.warning(
+                f"{name}: these people are its training data (the allele frequencies are the same), so {self._on_training_data}"
+            )
         frequency, panel_match = model.frequency, None
         if self._panel:
             panel_match = self._match(f"{name} in the reference", model, self._panel.matcher)
@@ -149,10 +157,14 @@ class Scorer:
         if nested and not isinstance(model, WeightModel):
             raise UsageError(f"{name} is not a table of weights, so it has no --nested parts")
         if nested and nested[-1] > len(model.variants):
-            raise GriskError(f"--nested goes up to {nested[-1]:,}, but {name} has only {len(model.variants):,} variants")
+            raise GriskError(
+                f"--nested goes up to {nested[-1]:,}, but {name} has only {len(model.variants):,} variants"
+            )
         columns = (len(self._jobs) + 1) * max(1, len(nested)) * (1 + len(self._options.add))
         require_within_limit(columns, "score columns")
-        require_memory(8 * columns * len(self._fileset.people), f"a table of {columns:,} scores", "ask for fewer at a time")
+        require_memory(
+            8 * columns * len(self._fileset.people), f"a table of {columns:,} scores", "ask for fewer at a time"
+        )
 
     def _match(self, name: str, model: Model, matcher: Matcher) -> Match:
         match = matcher.locate(model.variants)
@@ -174,8 +186,12 @@ class Scorer:
         both = match.found & panel_match.found
         own, theirs = (Match(np.where(both, one.rows, -1), one.flags) for one in (match, panel_match))
         if min(checks.matched_shares(f"{name} in both filesets", model, own)) < max(self._options.min_match, 1e-12):
-            raise GriskError(f"{name}: too little of it is in the reference; {checks.likely_cause(model, panel_match, panel.matcher.fileset)}")
-        log.info(f"{name}: z and percentile are against the {len(panel.matcher.fileset.people):,} people of the reference")
+            raise GriskError(
+                f"{name}: too little of it is in the reference; {checks.likely_cause(model, panel_match, panel.matcher.fileset)}"
+            )
+        log.info(
+            f"{name}: z and percentile are against the {len(panel.matcher.fileset.people):,} people of the reference"
+        )
         return scores if both.sum() == match.found.sum() else request(self._cohort, own), request(panel, theirs)
 
     def _stored_controls(self, name: str, model: Model, share: float) -> NormalDist | None:
@@ -214,7 +230,10 @@ class Scorer:
         if "class" in wanted:
             extras["class"] = self._options.decision.classes(scores, job.calibration)
         if {"z", "percentile"} & set(wanted):
-            extras |= standing(job.comparable.columns[number], job.among if isinstance(job.among, NormalDist) else job.among.columns[number])
+            extras |= standing(
+                job.comparable.columns[number],
+                job.among if isinstance(job.among, NormalDist) else job.among.columns[number],
+            )
         return {extra: extras[extra] for extra in wanted if extra in EXTRAS}
 
 

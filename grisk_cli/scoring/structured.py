@@ -23,7 +23,9 @@ def structured_scores(model: Model, match: Match, fileset: Fileset, exposures: S
     measured = [_exposure_values(exposure, exposures) for exposure in model.exposures]
     scores = np.empty(len(fileset.people))
     for part in spans(len(scores), 1_000_000 // max(1, len(calls))):
-        values = np.vstack([np.where(calls[:, part] == MISSING, np.nan, calls[:, part]), *(column[part] for column in measured)])
+        values = np.vstack(
+            [np.where(calls[:, part] == MISSING, np.nan, calls[:, part]), *(column[part] for column in measured)]
+        )
         scores[part] = group_scores(model, values) if isinstance(model, GroupsModel) else network_scores(model, values)
     return scores
 
@@ -37,7 +39,9 @@ def _exposure_values(exposure: Exposure, given: Sequence[Variable]) -> np.ndarra
         log.warning(f"exposure {exposure.name} is missing for everyone")
         return variable.values
     if (variable.levels is None) != (exposure.levels is None):
-        raise GriskError(f"exposure {exposure.name} was {'a number' if exposure.levels is None else 'a category'} in training, and is not here")
+        raise GriskError(
+            f"exposure {exposure.name} was {'a number' if exposure.levels is None else 'a category'} in training, and is not here"
+        )
     if variable.levels is None or exposure.levels is None:
         return variable.values
     seen = [variable.levels[int(code)] for code in np.unique(variable.values[~lacking])]
@@ -52,7 +56,9 @@ def _exposure_values(exposure: Exposure, given: Sequence[Variable]) -> np.ndarra
 
 def group_scores(model: GroupsModel, values: np.ndarray) -> np.ndarray:
     """From (predictors, people) values, with NaN for missing."""
-    categories = {len(model.variants) + number for number, exposure in enumerate(model.exposures) if exposure.levels is not None}
+    categories = {
+        len(model.variants) + number for number, exposure in enumerate(model.exposures) if exposure.levels is not None
+    }
     total = np.zeros(values.shape[1])
     for path in model.paths:
         total += _path_scores(path, values, categories)
@@ -67,7 +73,9 @@ def _path_scores(path: RiskPath, values: np.ndarray, categories: set[int]) -> np
     groups, still_open = np.zeros(values.shape[1], int), np.ones(values.shape[1], bool)
     for split in path.splits:
         value = values[split.predictor]
-        child = children[groups, (value == split.value if split.predictor in categories else value > split.value).astype(int)]
+        child = children[
+            groups, (value == split.value if split.predictor in categories else value > split.value).astype(int)
+        ]
         still_open &= ~np.isnan(value) & (child > 0)
         groups = np.where(still_open, child, groups)
     return np.log([1.0, *(group.likelihood_ratio for group in path.groups)])[groups]
@@ -75,7 +83,11 @@ def _path_scores(path: RiskPath, values: np.ndarray, categories: set[int]) -> np
 
 def exposure_levels(exposure: Exposure, values: np.ndarray) -> np.ndarray:
     """A category's own codes, or the interval between cut points; NaN stays."""
-    return values if exposure.levels is not None else np.where(np.isnan(values), np.nan, np.searchsorted(exposure.cuts, values))
+    return (
+        values
+        if exposure.levels is not None
+        else np.where(np.isnan(values), np.nan, np.searchsorted(exposure.cuts, values))
+    )
 
 
 def network_scores(model: NetworkModel, values: np.ndarray) -> np.ndarray:

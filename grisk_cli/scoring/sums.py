@@ -33,7 +33,9 @@ class Sum:
 
     def __getitem__(self, kept: np.ndarray | slice) -> "Sum":
         missing = None if self.missing is None else self.missing[kept]
-        return replace(self, rows=self.rows[kept], swapped=self.swapped[kept], weights=self.weights[kept], missing=missing)
+        return replace(
+            self, rows=self.rows[kept], swapped=self.swapped[kept], weights=self.weights[kept], missing=missing
+        )
 
 
 def fixed_point_scale(model: WeightModel) -> float:
@@ -49,7 +51,9 @@ def fixed_point_scale(model: WeightModel) -> float:
 class SumBuilder:
     """Turns a matched model, or any run of its rows, into a Sum."""
 
-    def __init__(self, model: WeightModel, match: Match, matcher: Matcher, frequency: np.ndarray | None, zero_missing: bool) -> None:
+    def __init__(
+        self, model: WeightModel, match: Match, matcher: Matcher, frequency: np.ndarray | None, zero_missing: bool
+    ) -> None:
         self._match, self._scale, self._weights = match, fixed_point_scale(model), model.weights
         if model.weights.shape[1] == 1 and (haploid := matcher.fileset.variants.on(*HAPLOID)).any():
             self._weights = np.where((match.found & haploid[match.rows])[:, None], model.weights / 2, model.weights)
@@ -74,7 +78,14 @@ class SumBuilder:
             means = np.rint(np.nan_to_num(self._stated[absent]) * self._scale).astype(np.int64)
             unmatched = (int(means[~self._on_y[absent]].sum()), int(means[self._on_y[absent]].sum()))
         missing = None if self._missing is None else self._missing[found]
-        return Sum(match.rows[found], Match(match.rows[found], match.flags[found]).swapped, self._weights[found], missing, self._scale, unmatched)
+        return Sum(
+            match.rows[found],
+            Match(match.rows[found], match.flags[found]).swapped,
+            self._weights[found],
+            missing,
+            self._scale,
+            unmatched,
+        )
 
 
 def add_up(matcher: Matcher, sums: Sequence[Sum], label: str = "") -> list[np.ndarray]:
@@ -106,7 +117,11 @@ class _Pass:
         self._matcher, self._fileset, self._sums = matcher, matcher.fileset, sums
         self._lanes = 1 if len(sums) <= 2 else LANES
         self._shape = (-(-len(sums) // self._lanes), 4 * row_bytes(self._fileset.width), self._lanes)
-        require_memory(8 * math.prod(self._shape) * (settings.threads + 1), f"scoring {len(sums):,} models", "score fewer at a time")
+        require_memory(
+            8 * math.prod(self._shape) * (settings.threads + 1),
+            f"scoring {len(sums):,} models",
+            "score fewer at a time",
+        )
         self._rows = sums[0].rows
         if len(sums) > 1:
             needed = np.zeros(len(self._fileset.variants), bool)
@@ -147,13 +162,18 @@ class _Pass:
             missing = np.full(len(at), np.nan) if one.missing is None else one.missing
             if np.isnan(missing).any():
                 cohort = cohort or self._matcher.counts(rows)
-                missing = np.where(np.isnan(missing), self._cohort_means(one, cohort[0][at], cohort[1][at], missing), missing)
+                missing = np.where(
+                    np.isnan(missing), self._cohort_means(one, cohort[0][at], cohort[1][at], missing), missing
+                )
             weights = np.column_stack([by_copies(one.weights), missing])
             place_weights(tables[number // self._lanes], number % self._lanes, at, weights, one.swapped, one.scale)
         return tables
 
     def _cohort_means(self, one: Sum, counts: np.ndarray, people: np.ndarray, missing: np.ndarray) -> np.ndarray:
-        if len(self._fileset.people) < LEAST_PEOPLE and (needed := np.isnan(missing) & (counts.sum(axis=1) < people)).any():
+        if (
+            len(self._fileset.people) < LEAST_PEOPLE
+            and (needed := np.isnan(missing) & (counts.sum(axis=1) < people)).any()
+        ):
             raise GriskError(
                 f"{self._fileset.variants.name(one.rows[needed.argmax()])} has a missing call, the model gives no allele frequency, and "
                 f"{len(self._fileset.people)} people are too few to estimate one; give --reference PANEL, or --missing zero"

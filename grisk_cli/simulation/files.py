@@ -28,8 +28,15 @@ def _truth(study: Study) -> bytes:
     sites["RISK_ALLELE"] = [a2 if swap else a1 for a1, a2, swap in zip(sites["A1"], sites["A2"], swapped, strict=True)]
     records = []
     for number, factor in enumerate(study.scenario.factors):
-        site = {name: column[study.loci.index(number)] for name, column in sites.items()} if factor.mode != EXPOSURE else {"ID": factor.name}
-        records.append(site | {"NAME": factor.name, "MODE": factor.mode, "ODDS_RATIO": factor.odds_ratio, "FREQUENCY": factor.frequency})
+        site = (
+            {name: column[study.loci.index(number)] for name, column in sites.items()}
+            if factor.mode != EXPOSURE
+            else {"ID": factor.name}
+        )
+        records.append(
+            site
+            | {"NAME": factor.name, "MODE": factor.mode, "ODDS_RATIO": factor.odds_ratio, "FREQUENCY": factor.frequency}
+        )
     for interaction in study.scenario.interactions:
         rule = "&".join(f"{name}>={least}" for name, least in interaction.at_least)
         records.append({"NAME": rule, "MODE": "interaction", "ODDS_RATIO": interaction.odds_ratio})
@@ -41,24 +48,37 @@ def simulate(prefix: Path, scenario: Scenario, seed: int = 1) -> None:
     """Write PREFIX.train.*, PREFIX.test.* and PREFIX.truth.tsv. None appears until all are whole."""
     study = Study(scenario, seed)
     width = row_bytes(scenario.cases + scenario.controls)
-    needed, free = len(PARTS) * study.size * (width + 25), shutil.disk_usage(os.path.dirname(os.path.abspath(prefix))).free
+    needed, free = (
+        len(PARTS) * study.size * (width + 25),
+        shutil.disk_usage(os.path.dirname(os.path.abspath(prefix))).free,
+    )
     if needed > free:
         raise GriskError(f"the study needs {needed / 1e6:,.0f} MB and the disk has {free / 1e6:,.0f} MB free")
     cohorts = list(ordered_map(study.cohort, PARTS))
     with contextlib.ExitStack() as stack:
-        files = {name[len(str(prefix)) + 1 :]: stack.enter_context(create(name)) for name in study_files(prefix, scenario)}
+        files = {
+            name[len(str(prefix)) + 1 :]: stack.enter_context(create(name)) for name in study_files(prefix, scenario)
+        }
         files["truth.tsv"].write(_truth(study))
         for cohort in cohorts:
             files[f"{cohort.part}.bed"].write(MAGIC)
             files[f"{cohort.part}.fam"].write(format_fam(cohort.people, cohort.trait))
             if cohort.exposures:
-                columns = {"FID": cohort.people.fid, "IID": cohort.people.iid, **{e.name: e.values for e in cohort.exposures}}
+                columns = {
+                    "FID": cohort.people.fid,
+                    "IID": cohort.people.iid,
+                    **{e.name: e.values for e in cohort.exposures},
+                }
                 files[f"{cohort.part}.exposure.tsv"].write(format_header(columns) + format_rows(columns.values()))
 
         def draw(span: slice) -> tuple[bytes, list[np.ndarray]]:
-            return format_bim(study.variants(np.arange(span.start, span.stop))), [cohort.rows(span) for cohort in cohorts]
+            return format_bim(study.variants(np.arange(span.start, span.stop))), [
+                cohort.rows(span) for cohort in cohorts
+            ]
 
-        for bim, blocks in ordered_map(draw, spans(study.size, min(4 * settings.block_bytes // width, 1 << 16)), "Simulating"):
+        for bim, blocks in ordered_map(
+            draw, spans(study.size, min(4 * settings.block_bytes // width, 1 << 16)), "Simulating"
+        ):
             for part, block in zip(PARTS, blocks, strict=True):
                 files[f"{part}.bim"].write(bim)
                 files[f"{part}.bed"].write(block.data)

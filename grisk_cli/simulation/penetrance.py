@@ -17,7 +17,11 @@ def hardy_weinberg(frequency: np.ndarray | float) -> np.ndarray:
 
 
 def _chances(factor: Factor) -> np.ndarray:
-    return np.array([1 - factor.frequency, factor.frequency, 0]) if factor.mode == EXPOSURE else hardy_weinberg(factor.frequency)
+    return (
+        np.array([1 - factor.frequency, factor.frequency, 0])
+        if factor.mode == EXPOSURE
+        else hardy_weinberg(factor.frequency)
+    )
 
 
 def _log_ratios(factor: Factor) -> np.ndarray:
@@ -39,7 +43,9 @@ def true_scores(scenario: Scenario, values: np.ndarray) -> np.ndarray:
     for factor in scenario.factors:
         scores += _log_ratios(factor)[rows[factor.name]]
     for interaction in scenario.interactions:
-        scores += math.log(interaction.odds_ratio) * np.all([rows[name] >= least for name, least in interaction.at_least], axis=0)
+        scores += math.log(interaction.odds_ratio) * np.all(
+            [rows[name] >= least for name, least in interaction.at_least], axis=0
+        )
     return scores
 
 
@@ -52,7 +58,9 @@ def _intercept(scenario: Scenario) -> float:
     low, high = -scores.max() - 10, -scores.min() + 10
     for _ in range(40):
         middle = (low + high) / 2
-        low, high = (middle, high) if sigmoid(middle + scores) @ counts / people < scenario.prevalence else (low, middle)
+        low, high = (
+            (middle, high) if sigmoid(middle + scores) @ counts / people < scenario.prevalence else (low, middle)
+        )
     return float(low)
 
 
@@ -60,11 +68,20 @@ def draw_factors(scenario: Scenario, is_case: bool, people: int, rng: np.random.
     """(factors, people) copies of each risk allele, or 0 and 1 for an exposure."""
     chances = [_chances(factor) for factor in scenario.factors]
     if scenario.prevalence is None:
-        return _draw([chance * np.exp(is_case * _log_ratios(factor)) for chance, factor in zip(chances, scenario.factors, strict=True)], people, rng)
+        return _draw(
+            [
+                chance * np.exp(is_case * _log_ratios(factor))
+                for chance, factor in zip(chances, scenario.factors, strict=True)
+            ],
+            people,
+            rng,
+        )
     share = scenario.prevalence if is_case else 1 - scenario.prevalence
     found = [np.empty((len(chances), 0), np.uint8)]
     while (needed := people - sum(part.shape[1] for part in found)) > 0:
-        population = _draw(chances, min(int(1.1 * needed / share) + 100, _DRAWS_AT_A_TIME // max(1, len(chances)) + 100), rng)
+        population = _draw(
+            chances, min(int(1.1 * needed / share) + 100, _DRAWS_AT_A_TIME // max(1, len(chances)) + 100), rng
+        )
         affected = rng.random(population.shape[1]) < sigmoid(_intercept(scenario) + true_scores(scenario, population))
         found.append(population[:, np.flatnonzero(affected == is_case)[:needed]])
     return np.hstack(found)

@@ -64,7 +64,9 @@ class Study:
 
     def cohort(self, part: str) -> "Cohort":
         scenario, rng = self.scenario, self.rng(_CAUSAL, PARTS.index(part))
-        values = np.hstack([draw_factors(scenario, True, scenario.cases, rng), draw_factors(scenario, False, scenario.controls, rng)])
+        values = np.hstack(
+            [draw_factors(scenario, True, scenario.cases, rng), draw_factors(scenario, False, scenario.controls, rng)]
+        )
         order = rng.permutation(values.shape[1])
         values = values[:, order]
         observed = values[self.loci]
@@ -91,7 +93,11 @@ class Cohort:
     @property
     def exposures(self) -> list[Variable]:
         factors = self.study.scenario.factors
-        return [Variable(factor.name, row.astype(float)) for factor, row in zip(factors, self.values, strict=True) if factor.mode == EXPOSURE]
+        return [
+            Variable(factor.name, row.astype(float))
+            for factor, row in zip(factors, self.values, strict=True)
+            if factor.mode == EXPOSURE
+        ]
 
     @cached_property
     def fileset(self) -> Fileset:
@@ -99,7 +105,9 @@ class Cohort:
         size, people = self.study.size, self.people
         bed = MemoryBed(self.part, len(people), size, False, self.rows(slice(0, size)))
         variants, phenotypes = self.study.variants(np.arange(size)), pa.array(self.trait.codes()).cast(pa.string())
-        return Fileset(self.part, (bed,), (np.arange(len(people)),), people, variants, phenotypes, people, HUMAN_AUTOSOMES)
+        return Fileset(
+            self.part, (bed,), (np.arange(len(people)),), people, variants, phenotypes, people, HUMAN_AUTOSOMES
+        )
 
     def rows(self, span: slice) -> np.ndarray:
         """Packed genotypes of a run of variants."""

@@ -90,5 +90,7 @@ class Rows:
     def positions(self, column: int) -> np.ndarray:
         values = self.numbers(column)
         values = np.where(np.isnan(values), 0, values)
-        self.refuse((np.abs(values) >= 2**31) | (values != np.floor(values)), column, "which is not a position in bases")
+        self.refuse(
+            (np.abs(values) >= 2**31) | (values != np.floor(values)), column, "which is not a position in bases"
+        )
         return values.astype(np.int32)

@@ -117,7 +117,9 @@ class TextTable:
             if self._keys.count(key) > 1:
                 exact = [place for place, name in enumerate(self.names) if name in names]
                 if len(exact) != 1:
-                    raise GriskError(f"{self.source} has several columns named {self.names[self._keys.index(key)]}; rename one")
+                    raise GriskError(
+                        f"{self.source} has several columns named {self.names[self._keys.index(key)]}; rename one"
+                    )
                 return exact[0]
             if key in self._keys:
                 return self._keys.index(key)
@@ -129,10 +131,16 @@ class TextTable:
             raise GriskError(f"{self.source} has no column {name}; {suggestion(name, filter(None, self.names))}")
         return found
 
-    def map(self, convert: Callable[[Rows], Result], text: Collection[int], numeric: Collection[int] = ()) -> list[Result]:
+    def map(
+        self, convert: Callable[[Rows], Result], text: Collection[int], numeric: Collection[int] = ()
+    ) -> list[Result]:
         """Convert each chunk's rows, in threads. `numeric` columns are parsed sooner, but cannot be read as text."""
         with self._stream, reading_errors(self.source):
-            return list(ordered_map(lambda chunk: convert(self._parse(*chunk, text, numeric)), self._chunks(settings.text_bytes)))
+            return list(
+                ordered_map(
+                    lambda chunk: convert(self._parse(*chunk, text, numeric)), self._chunks(settings.text_bytes)
+                )
+            )
 
     def read(self, text: Collection[int]) -> Rows:
         """All the rows at once."""
@@ -184,7 +192,11 @@ class TextTable:
             table = csv.read_csv(
                 pa.BufferReader(data),
                 csv.ReadOptions(use_threads=False, column_names=names, block_size=min(len(data) + 1, 1 << 30)),
-                csv.ParseOptions(delimiter=delimiter, quote_char='"' if self._dialect.quoted else False, newlines_in_values=self._dialect.quoted),
+                csv.ParseOptions(
+                    delimiter=delimiter,
+                    quote_char='"' if self._dialect.quoted else False,
+                    newlines_in_values=self._dialect.quoted,
+                ),
                 csv.ConvertOptions(include_columns=list(types), column_types=types, null_values=MISSING_WORDS),
             )
         except pa.ArrowInvalid:
@@ -199,7 +211,9 @@ class TextTable:
         suspect = np.ones(len(columns[0]), bool)
         for place, column in zip(wanted, columns, strict=True):
             textual = column.type == pa.string()
-            suspect &= as_mask(pc.or_(pc.equal(column, ""), pc.equal(column, self.names[place])) if textual else column.is_null())
+            suspect &= as_mask(
+                pc.or_(pc.equal(column, ""), pc.equal(column, self.names[place])) if textual else column.is_null()
+            )
             if not suspect.any():
                 return False
         return True
@@ -214,12 +228,21 @@ class TextTable:
                 yield before + number, cells
             elif not is_comment(lines[number - 1]):
                 cut = len(cells) < width and not lines[number - 1].endswith("\n")
-                cause = "the table is cut off, or the command that wrote it failed" if cut else "mend or remove the line"
-                raise GriskError(f"{self.source}, line {before + number}: {len(cells)} fields where {width} are expected; {cause}")
+                cause = (
+                    "the table is cut off, or the command that wrote it failed" if cut else "mend or remove the line"
+                )
+                raise GriskError(
+                    f"{self.source}, line {before + number}: {len(cells)} fields where {width} are expected; {cause}"
+                )
 
 
 def _has_empty_cell(data: bytes, delimiter: str) -> bool:
     """Whether a delimiter stands beside another, or at either end of a line."""
     text = np.frombuffer(data, np.uint8)
     blank, delimits = text <= ord(" "), text == ord(delimiter)
-    return bool(delimits[:1].any() or delimits[-1:].any() or (delimits[1:] & blank[:-1]).any() or (delimits[:-1] & blank[1:]).any())
+    return bool(
+        delimits[:1].any()
+        or delimits[-1:].any()
+        or (delimits[1:] & blank[:-1]).any()
+        or (delimits[:-1] & blank[1:]).any()
+    )

@@ -34,7 +34,9 @@ class Dialect:
     def rows(self, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number, from 1, and its trimmed cells."""
         if self.delimiter != WHITESPACE:
-            reader = csv.reader(lines, delimiter=self.delimiter, quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE)
+            reader = csv.reader(
+                lines, delimiter=self.delimiter, quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+            )
             return ((reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
         if self.quoted:
             return enumerate(([quoted or bare for quoted, bare in _WORD.findall(line)] for line in lines), 1)
@@ -50,7 +52,9 @@ def _dialect_of(line: str, delimiter: str) -> Dialect:
 
 
 def _usual_width(lines: list[str], dialect: Dialect) -> int:
-    widths = Counter(len(dialect.split(line)) for line in reversed(lines) if not is_blank(line) and not is_comment(line))
+    widths = Counter(
+        len(dialect.split(line)) for line in reversed(lines) if not is_blank(line) and not is_comment(line)
+    )
     return widths.most_common(1)[0][0] if widths else 0
 
 

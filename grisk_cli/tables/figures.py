@@ -34,7 +34,10 @@ def new_figure(width: float, height: float) -> Figure:
 
 
 def line_style(number: int) -> dict[str, Any]:
-    return {"color": COLOURS[number % len(COLOURS)], "linestyle": _DASHES[(number + number // len(COLOURS)) % len(_DASHES)]}
+    return {
+        "color": COLOURS[number % len(COLOURS)],
+        "linestyle": _DASHES[(number + number // len(COLOURS)) % len(_DASHES)],
+    }
 
 
 def render(figure: Figure, kind: str, dpi: int = 200) -> bytes:

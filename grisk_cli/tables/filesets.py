@@ -45,7 +45,9 @@ def find_prefixes(patterns: Sequence[Path]) -> list[str]:
         beds = [f"{prefix}.bed"] if os.path.exists(f"{prefix}.bed") else glob.glob(f"{prefix}.bed")
         if not beds:
             raise GriskError(_conversion(pattern) or f"there is no fileset {pattern}: {prefix}.bed does not exist")
-        prefixes += sorted((bed[:-4] for bed in beds), key=lambda name: re.sub(r"\d+", lambda run: run[0].zfill(20), name))
+        prefixes += sorted(
+            (bed[:-4] for bed in beds), key=lambda name: re.sub(r"\d+", lambda run: run[0].zfill(20), name)
+        )
     if len({os.path.realpath(f"{prefix}.bed") for prefix in prefixes}) < len(prefixes):
         raise GriskError(f"a fileset is named twice among {listing(prefixes)}")
     return prefixes
@@ -55,7 +57,9 @@ def _conversion(pattern: str) -> str | None:
     for extension, options in _OTHER_FORMATS.items():
         for file in sorted(glob.glob(pattern.removesuffix(extension) + extension)):
             stem = shlex.quote(file.removesuffix(extension))
-            command = f"plink2 {options.format(file=shlex.quote(file), stem=stem)} --max-alleles 2 --make-bed --out {stem}"
+            command = (
+                f"plink2 {options.format(file=shlex.quote(file), stem=stem)} --max-alleles 2 --make-bed --out {stem}"
+            )
             return f"{file} is not a PLINK .bed fileset; convert it with: {command}"
     return None
 
@@ -84,13 +88,17 @@ class _Bim:
             beyond = [label for label in distinct if label.isdecimal() and int(label) > autosomes + 4]
             if beyond:
                 rows.refuse(is_among(labels, beyond), 0, f"above {autosomes + 4}; {_SPECIES}")
-            variants = Variants(chromosome_names(labels, autosomes), rows.positions(3), rows.text(1), rows.text(4), rows.text(5))
+            variants = Variants(
+                chromosome_names(labels, autosomes), rows.positions(3), rows.text(1), rows.text(4), rows.text(5)
+            )
             return variants, np.flatnonzero(is_among(labels, ["24"])) if "24" in distinct else np.empty(0, int)
 
         table = TextTable(path, fixed=["chromosome", "ID", "centimorgans", "position", "allele 1", "allele 2"])
         chunks, numbered = zip(*table.map(convert, [0, 1, 4, 5], [3]), strict=True)
         starts = np.cumsum([0, *map(len, chunks)])
-        return _Bim(list(chunks), np.concatenate([rows + start for rows, start in zip(numbered, starts, strict=False)])[:200])
+        return _Bim(
+            list(chunks), np.concatenate([rows + start for rows, start in zip(numbered, starts, strict=False)])[:200]
+        )
 
 
 def open_fileset(
@@ -113,7 +121,10 @@ def open_fileset(
         require_within_limit(sum(map(len, chunks)), "variants")
     places = _common_people(prefixes, [people for people, _ in fams], keep, remove)
     everyone, phenotypes = fams[0]
-    aligned = all(bed.people == len(everyone) and np.array_equal(place, places[0]) for bed, place in zip(beds, places, strict=True))
+    aligned = all(
+        bed.people == len(everyone) and np.array_equal(place, places[0])
+        for bed, place in zip(beds, places, strict=True)
+    )
     name = prefixes[0] if len(prefixes) == 1 else listing(prefixes, 2)
     fileset = Fileset(
         name, tuple(beds), places, everyone[places[0]], Variants.drain(chunks), phenotypes, everyone,
@@ -156,11 +167,15 @@ def _common_people(
 def _require_y_on_24(fileset: Fileset, rows: np.ndarray) -> None:
     females = fileset.people.sex == FEMALE
     if len(rows) and fileset.count(rows, fileset.groups(females[None])).sum() > len(rows) * females.sum() / 2:
-        raise GriskError(f"{fileset.name}: females have calls on chromosome 24, so it cannot be Y; {_SPECIES} (22 if it is)")
+        raise GriskError(
+            f"{fileset.name}: females have calls on chromosome 24, so it cannot be Y; {_SPECIES} (22 if it is)"
+        )
 
 
 def format_bim(variants: Variants) -> bytes:
-    return format_rows([variants.chrom, variants.id, repeated("0", len(variants)), variants.pos, variants.a1, variants.a2])
+    return format_rows(
+        [variants.chrom, variants.id, repeated("0", len(variants)), variants.pos, variants.a1, variants.a2]
+    )
 
 
 def format_fam(people: People, trait: Trait) -> bytes:

@@ -68,10 +68,19 @@ def read_groups(table: TextTable, notes: dict[str, str]) -> Model:
         if step == len(path.splits) + 1:
             path.splits.append(split)
         parent_step = path.groups[parent - 1].step if 0 < parent <= len(path.groups) else 0 if parent == 0 else -1
-        if number != len(path.groups) + 1 or not step == len(path.splits) == parent_step + 1 or path.splits[-1:] != [split]:
+        if (
+            number != len(path.groups) + 1
+            or not step == len(path.splits) == parent_step + 1
+            or path.splits[-1:] != [split]
+        ):
             rows.fail(row, f"group {number} does not follow from the groups before it; a row is missing or was changed")
         path.groups.append(Group(step, parent, upper, cases, controls, float(ratios[row])))
-    return GroupsModel(variants=predictors.variants, frequency=predictors.frequency, exposures=predictors.exposures, paths=list(paths.values()))
+    return GroupsModel(
+        variants=predictors.variants,
+        frequency=predictors.frequency,
+        exposures=predictors.exposures,
+        paths=list(paths.values()),
+    )
 
 
 def _read_split(table: TextTable, rows: Rows, row: int, predictors: Predictors) -> tuple[Split, bool]:

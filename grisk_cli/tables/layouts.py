@@ -80,10 +80,17 @@ class Columns:
         keys = list(map(column_key, table.names))
         layout = next((layout for layout in LAYOUTS if set(layout.marks.split()) <= set(keys)), _UNKNOWN_LAYOUT)
         names = {**ROLES, "A1": layout.a1, "A2": layout.a2, "A1_FREQ": layout.frequency}
-        names |= {"HM_ID": "hm_rsid", "HM_A2": "hm_inferotherallele"} | ({"REF": "ref", "ALT": "alt"} if "ref" in layout.marks.split() else {})
+        names |= {"HM_ID": "hm_rsid", "HM_A2": "hm_inferotherallele"} | (
+            {"REF": "ref", "ALT": "alt"} if "ref" in layout.marks.split() else {}
+        )
         places = {}
         for role, aliases in names.items():
-            expanded = [key for alias in aliases.split() for key in keys if key == alias or (alias[-1] == "*" and key.startswith(alias[:-1]))]
+            expanded = [
+                key
+                for alias in aliases.split()
+                for key in keys
+                if key == alias or (alias[-1] == "*" and key.startswith(alias[:-1]))
+            ]
             if role not in overrides and (place := table.find(*expanded)) is not None:
                 places[role] = place
         given = {role: table.place(name) for role, name in overrides.items()}
@@ -92,7 +99,9 @@ class Columns:
         for role, rival in (("OR", "BETA"), ("P", "NEG_LOG10_P"), ("ID", "HM_ID"), ("A2", "HM_A2")):
             if role in given:
                 places.pop(rival, None)
-        places = {role: place for role, place in places.items() if place not in given.values() or role in ("REF", "ALT")}
+        places = {
+            role: place for role, place in places.items() if place not in given.values() or role in ("REF", "ALT")
+        }
         return Columns(layout, places | given)
 
     def require(self, table: TextTable, what: str, *roles: str) -> None:
@@ -124,7 +133,11 @@ class Columns:
 
     def variants(self, rows: Rows, autosomes: int | None) -> Variants:
         """With the effect allele as A1."""
-        ids, a1, a2 = self._first_known(rows, "HM_ID", "ID"), self._first_known(rows, "A1"), self._first_known(rows, "A2", "HM_A2")
+        ids, a1, a2 = (
+            self._first_known(rows, "HM_ID", "ID"),
+            self._first_known(rows, "A1"),
+            self._first_known(rows, "A2", "HM_A2"),
+        )
         if "A2" not in self.places and "REF" in self.places:
             reference = rows.text(self.places["REF"])
             a2 = pc.if_else(pc.equal(a1, reference), rows.text(self.places["ALT"]), reference)
@@ -163,4 +176,10 @@ def _from_site_ids(ids: pa.Array, a1: pa.Array, a2: pa.Array, autosomes: int | N
     chrom, pos, first, second = pc.extract_regex(ids, _SITE_ID).flatten()
     named = as_mask(pc.or_(pc.equal(a1, first), pc.equal(a1, second)).fill_null(False)) & is_among(a2, ["."])
     other = pc.if_else(named, pc.if_else(pc.equal(a1, first), second, first), a2)
-    return Variants(chromosome_names(chrom.fill_null("0"), autosomes), pos.fill_null("0").cast(pa.int32()).to_numpy(), ids, a1, other)
+    return Variants(
+        chromosome_names(chrom.fill_null("0"), autosomes),
+        pos.fill_null("0").cast(pa.int32()).to_numpy(),
+        ids,
+        a1,
+        other,
+    )

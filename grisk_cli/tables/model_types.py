@@ -106,4 +106,6 @@ class NetworkModel(Model):
     """Nodes are the variants, then the exposures. Each has the trait and at most one other node as parents."""
 
     parents: list[int | None]
-    tables: list[np.ndarray]  # for each node, P(level | class, parent's level): (2, parent's levels, levels), cases first
+    tables: list[
+        np.ndarray
+    ]  # for each node, P(level | class, parent's level): (2, parent's levels, levels), cases first

@@ -27,7 +27,11 @@ _CALIBRATION = ("intercept", "slope", "prior", "control_mean", "control_sd")
 
 def model_name(path: Path) -> str:
     """The file's name without .gz and its extension."""
-    return "SCORE" if path == STANDARD else " ".join(os.path.splitext(os.path.basename(path).removesuffix(".gz"))[0].split())
+    return (
+        "SCORE"
+        if path == STANDARD
+        else " ".join(os.path.splitext(os.path.basename(path).removesuffix(".gz"))[0].split())
+    )
 
 
 def read_models(*paths: Path, columns: Mapping[str, str] | None = None) -> Iterator[tuple[str, Model]]:
@@ -44,9 +48,13 @@ def read_models(*paths: Path, columns: Mapping[str, str] | None = None) -> Itera
 
 def _read_own(table: TextTable, notes: dict[str, str]) -> Model:
     if (version := notes.pop("grisk_model", "1")) != str(FORMAT_VERSION):
-        raise GriskError(f"{table.source} is a model of format {version}, and this grisk reads format {FORMAT_VERSION}; upgrade grisk")
+        raise GriskError(
+            f"{table.source} is a model of format {version}, and this grisk reads format {FORMAT_VERSION}; upgrade grisk"
+        )
     if not table.has_header or not table.sample():
-        raise GriskError(f"{table.source} has no rows below its header: it is cut off, or the command that wrote it failed")
+        raise GriskError(
+            f"{table.source} has no rows below its header: it is cut off, or the command that wrote it failed"
+        )
     readers = {"weights": _read_weights, "groups": groups.read_groups, "network": networks.read_network}
     if (kind := notes.pop("kind", "weights")) not in readers:
         raise GriskError(f"{table.source}: #kind={kind} is not one of {', '.join(readers)}")
@@ -67,17 +75,28 @@ def _read_calibration(source: str, notes: dict[str, str]) -> Calibration | None:
             return calibration
     except (KeyError, ValueError):
         pass
-    raise GriskError(f"{source}: the header's #intercept, #slope and #prior must all be numbers, and the prior between 0 and 1")
+    raise GriskError(
+        f"{source}: the header's #intercept, #slope and #prior must all be numbers, and the prior between 0 and 1"
+    )
 
 
 def _read_weights(table: TextTable, notes: dict[str, str]) -> Model:
     chrom, ids, a1, a2 = text = [table.place(name) for name in ("CHROM", "ID", "A1", "A2")]
-    pos, frequency, missing, *weights = numeric = [table.place(name) for name in ("POS", "A1_FREQ", "W_MISSING", *_WEIGHTS)]
+    pos, frequency, missing, *weights = numeric = [
+        table.place(name) for name in ("POS", "A1_FREQ", "W_MISSING", *_WEIGHTS)
+    ]
 
     def convert(rows: Rows) -> tuple[Variants, np.ndarray, np.ndarray, np.ndarray]:
-        variants = Variants(chromosome_names(rows.text(chrom)), rows.positions(pos), rows.text(ids), rows.text(a1), rows.text(a2))
+        variants = Variants(
+            chromosome_names(rows.text(chrom)), rows.positions(pos), rows.text(ids), rows.text(a1), rows.text(a2)
+        )
         rows.refuse(np.isinf(rows.numbers(missing)), missing, "but it must be a number or NA")
-        return variants, np.column_stack([rows.finite(place) for place in weights]), rows.numbers(missing), rows.fractions(frequency)
+        return (
+            variants,
+            np.column_stack([rows.finite(place) for place in weights]),
+            rows.numbers(missing),
+            rows.fractions(frequency),
+        )
 
     variants, *numbers = map(list, zip(*table.map(convert, text, numeric), strict=True))
     values, means, frequencies = (np.concatenate(numbers.pop(0)) for _ in range(3))
@@ -88,12 +107,19 @@ def write_model(path: Path, model: Model) -> None:
     kind = "groups" if isinstance(model, GroupsModel) else "network" if isinstance(model, NetworkModel) else "weights"
     notes: dict[str, object] = {"grisk_model": FORMAT_VERSION, "kind": kind, **model.about}
     if model.calibration:
-        notes |= {key: repr(float(value)) for key, value in asdict(model.calibration).items() if key in _CALIBRATION and value is not None}
+        notes |= {
+            key: repr(float(value))
+            for key, value in asdict(model.calibration).items()
+            if key in _CALIBRATION and value is not None
+        }
         notes["prior_source"] = "user" if model.calibration.prior_given else "study"
     if isinstance(model, WeightModel):
         unknown = np.full(len(model.variants), np.nan)
         columns = {**model.variants.columns(), "A1_FREQ": unknown if model.frequency is None else model.frequency}
-        columns |= {**dict(zip(_WEIGHTS, model.table().T, strict=True)), "W_MISSING": unknown if model.missing is None else model.missing}
+        columns |= {
+            **dict(zip(_WEIGHTS, model.table().T, strict=True)),
+            "W_MISSING": unknown if model.missing is None else model.missing,
+        }
         write_table(path, columns, notes)
     elif isinstance(model, GroupsModel):
         write_records(path, groups.group_records(model), notes | exposure_notes(model.exposures))

@@ -56,11 +56,19 @@ def read_network(table: TextTable, notes: dict[str, str]) -> Model:
             parent = parents[node] = node_of[parent_numbers[row]] if parent_numbers[row] else None
             if not tables[node].size:
                 tables[node] = np.full((2, 1 if parent is None else len(levels[parent]), len(levels[node])), np.nan)
-            tables[node][:, 0 if parent is None else levels[parent].index(given[row]), levels[node].index(own[row])] = chances[:, row]
+            tables[node][:, 0 if parent is None else levels[parent].index(given[row]), levels[node].index(own[row])] = (
+                chances[:, row]
+            )
         except (KeyError, ValueError, IndexError):
             rows.fail(row, "its parent or level is not in the model")
     for node, chance in enumerate(tables):
         height = 1 if (parent := parents[node]) is None else len(levels[parent])
         if chance.shape[1] != height or not (chance > 0).all() or not np.allclose(chance.sum(axis=2), 1, atol=1e-3):
             raise GriskError(f"{table.source}: a node's probabilities do not sum to 1; a row is missing or was changed")
-    return NetworkModel(variants=predictors.variants, frequency=predictors.frequency, exposures=predictors.exposures, parents=parents, tables=tables)
+    return NetworkModel(
+        variants=predictors.variants,
+        frequency=predictors.frequency,
+        exposures=predictors.exposures,
+        parents=parents,
+        tables=tables,
+    )

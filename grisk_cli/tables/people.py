@@ -72,7 +72,9 @@ class PeopleList:
         for column in self.rows.columns.values():
             conflict |= as_mask(pc.not_equal(column, column.take(first)))
         conflict &= as_mask(pc.is_in(own, theirs))
-        self.rows.refuse(conflict, self.ids[-1], "which an earlier row has too, with other values; keep one row per person")
+        self.rows.refuse(
+            conflict, self.ids[-1], "which an earlier row has too, with other values; keep one row per person"
+        )
         if absent := (found < 0).sum():
             log.info(f"{self.rows.source}: no row for {absent:,} of {len(people):,} people")
         return found
@@ -90,9 +92,17 @@ class PeopleTable:
             for title in table.skip_titles():
                 log.warning(f"{self.source}: skipped the line {title[:60]!r} above the table")
         self.ids = self._id_columns(wanted)
-        self.values = [place for place, name in enumerate(table.names) if place not in self.ids and column_key(name) not in _ROW_NAMES]
+        self.values = [
+            place
+            for place, name in enumerate(table.names)
+            if place not in self.ids and column_key(name) not in _ROW_NAMES
+        ]
         if table.has_header:
-            self.values = [place for place in self.values if column_key(table.names[place]) not in ("fid", "iid", "sid", "pat", "mat")]
+            self.values = [
+                place
+                for place in self.values
+                if column_key(table.names[place]) not in ("fid", "iid", "sid", "pat", "mat")
+            ]
         else:
             self._name_columns(str(path).endswith(".fam"))
 
@@ -110,8 +120,16 @@ class PeopleTable:
     def _refuse_unknown_header(self, wanted: list[str]) -> None:
         first, *others = self.table.sample() or [[]]
         for place, cell in enumerate(first):
-            below = pa.array([row[place] for row in others if place < len(row) and row[place] not in MISSING_WORDS], pa.string())
-            if place and len(below) and looks_numeric(below).all() and cell not in MISSING_WORDS and re.match(r"[^\W\d]", cell):
+            below = pa.array(
+                [row[place] for row in others if place < len(row) and row[place] not in MISSING_WORDS], pa.string()
+            )
+            if (
+                place
+                and len(below)
+                and looks_numeric(below).all()
+                and cell not in MISSING_WORDS
+                and re.match(r"[^\W\d]", cell)
+            ):
                 missing = f"no column {wanted[0]}" if wanted else "no ID column (IID, ID, eid, FamID or sample)"
                 raise GriskError(f"{self.source} has {missing} among {listing(first)}; name it with --id-name")
 
@@ -128,8 +146,16 @@ class PeopleTable:
         """The places of columns given by name or as a range, `PC1-PC10`."""
         places: list[int] = []
         for name in map(str.strip, names):
-            ends = [(self.table.find(name[:at]), self.table.find(name[at + 1 :])) for at, sign in enumerate(name) if sign == "-"]
-            ranges = [range(first, last + 1) for first, last in ends if first is not None and last is not None and first <= last]
+            ends = [
+                (self.table.find(name[:at]), self.table.find(name[at + 1 :]))
+                for at, sign in enumerate(name)
+                if sign == "-"
+            ]
+            ranges = [
+                range(first, last + 1)
+                for first, last in ends
+                if first is not None and last is not None and first <= last
+            ]
             places += ranges[0] if ranges and self.table.find(name) is None else [self.table.place(name)]
         if named_ids := set(places) & set(self.ids):
             raise GriskError(f"{self.source}: {self.name(min(named_ids))} is an ID column")

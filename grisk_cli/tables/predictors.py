@@ -39,19 +39,29 @@ class Predictors:
     def __init__(self, table: TextTable, rows: Rows, notes: dict[str, str]) -> None:
         try:
             self.exposures = [
-                Exposure(str(entry["name"]), entry["levels"] and tuple(map(str, entry["levels"])), tuple(map(float, entry["cuts"])))
+                Exposure(
+                    str(entry["name"]),
+                    entry["levels"] and tuple(map(str, entry["levels"])),
+                    tuple(map(float, entry["cuts"])),
+                )
                 for entry in json.loads(notes.pop("exposures", "[]"))
             ]
         except (ValueError, KeyError, TypeError):
             raise GriskError(f"{table.source}: the #exposures line is damaged") from None
         chrom, ids, a1, a2 = (rows.text(table.place(name)).to_pylist() for name in ("CHROM", "ID", "A1", "A2"))
-        keys = list(zip(map(chromosome_name, chrom), rows.positions(table.place("POS")).tolist(), ids, a1, a2, strict=True))
+        keys = list(
+            zip(map(chromosome_name, chrom), rows.positions(table.place("POS")).tolist(), ids, a1, a2, strict=True)
+        )
         is_variant = ~np.isnan(rows.numbers(table.place("POS")))
         first_rows = {keys[row]: row for row in np.flatnonzero(is_variant)}
         self.variants = Variants.from_rows(list(first_rows))
         self.frequency = rows.fractions(table.place("A1_FREQ"))[list(first_rows.values())]
-        numbers: dict[object, int] = {key: number for number, key in enumerate([*first_rows, *(e.name for e in self.exposures)])}
-        self.of_row = np.array([numbers.get(key if variant else key[2], -1) for key, variant in zip(keys, is_variant, strict=True)])
+        numbers: dict[object, int] = {
+            key: number for number, key in enumerate([*first_rows, *(e.name for e in self.exposures)])
+        }
+        self.of_row = np.array(
+            [numbers.get(key if variant else key[2], -1) for key, variant in zip(keys, is_variant, strict=True)]
+        )
         rows.refuse(self.of_row < 0, table.place("ID"), "which has no position and is not in the #exposures line")
 
     def exposure(self, predictor: int) -> Exposure | None:

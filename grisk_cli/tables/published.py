@@ -24,12 +24,25 @@ _RATIO = r"(?i)^\s*(OR|HR|OR/HR|odds[ _]?ratios?( \(OR\))?|hazard[ _]?ratios?( \
 _TRUE = ["true", "t", "1", "yes"]
 
 
-def read_published(table: TextTable, name: str, notes: dict[str, str], overrides: Mapping[str, str]) -> Iterator[tuple[str, Model]]:
+def read_published(
+    table: TextTable, name: str, notes: dict[str, str], overrides: Mapping[str, str]
+) -> Iterator[tuple[str, Model]]:
     columns = Columns.find(table, overrides)
     has_effect = table.find(*_DOSAGES) is not None or bool(columns.of("BETA", "OR"))
-    if not overrides and table.find("effect_weight", *_DOSAGES) is None and has_effect and columns.of("P", "NEG_LOG10_P"):
-        raise GriskError(f"{table.source} holds association statistics, not a model; choose variants with grisk weights first")
-    positional = columns.places.get("ID", 0) == 0 and columns.places.get("A1", 1) == 1 and not columns.of("CHROM", "POS", "A2", "A1_FREQ", "OR", "SE")
+    if (
+        not overrides
+        and table.find("effect_weight", *_DOSAGES) is None
+        and has_effect
+        and columns.of("P", "NEG_LOG10_P")
+    ):
+        raise GriskError(
+            f"{table.source} holds association statistics, not a model; choose variants with grisk weights first"
+        )
+    positional = (
+        columns.places.get("ID", 0) == 0
+        and columns.places.get("A1", 1) == 1
+        and not columns.of("CHROM", "POS", "A2", "A1_FREQ", "OR", "SE")
+    )
     catalog = table.find("effect_weight", *_DOSAGES) is not None
     if overrides or catalog or not positional:
         yield name, _read_named(table, columns, notes)
@@ -40,7 +53,11 @@ def read_published(table: TextTable, name: str, notes: dict[str, str], overrides
 def _is_header(cells: list[str]) -> bool:
     """A first row with an allele in it is data, so that a bad weight there is not passed over."""
     weights = pa.array(cells[2:], pa.string())
-    return len(cells) > 2 and not (looks_numeric(weights) | is_among(weights, MISSING_WORDS)).any() and not re.fullmatch("(?i)[ACGT]+|.", cells[1])
+    return (
+        len(cells) > 2
+        and not (looks_numeric(weights) | is_among(weights, MISSING_WORDS)).any()
+        and not re.fullmatch("(?i)[ACGT]+|.", cells[1])
+    )
 
 
 def _read_plink(table: TextTable, name: str) -> Iterator[tuple[str, Model]]:
@@ -49,15 +66,22 @@ def _read_plink(table: TextTable, name: str) -> Iterator[tuple[str, Model]]:
         table.take_header()
     scores = [place for place in range(2, len(table.names)) if table.names[place]]
     if not scores or not table.sample():
-        raise GriskError(f"{table.source} is not a model: expected a grisk model, a PGS Catalog file, or ID, allele and weight columns")
+        raise GriskError(
+            f"{table.source} is not a model: expected a grisk model, a PGS Catalog file, or ID, allele and weight columns"
+        )
     columns = Columns(Layout("PLINK score", "", "", ""), {"ID": 0, "A1": 1})
-    chunks = table.map(lambda rows: (columns.variants(rows, None), np.array([rows.finite(place) for place in scores])), [0, 1], scores)
+    chunks = table.map(
+        lambda rows: (columns.variants(rows, None), np.array([rows.finite(place) for place in scores])), [0, 1], scores
+    )
     parts, weights = [variants for variants, _ in chunks], np.concatenate([values for _, values in chunks], axis=1)
     chunks.clear()
     variants = Variants.drain(parts)
     for number, place in enumerate(scores):
         label = table.names[place] if table.has_header else number + 1
-        yield name if len(scores) == 1 else f"{name}_{label}", WeightModel(variants=variants, weights=weights[number][:, None])
+        yield (
+            name if len(scores) == 1 else f"{name}_{label}",
+            WeightModel(variants=variants, weights=weights[number][:, None]),
+        )
 
 
 def _read_named(table: TextTable, columns: Columns, notes: dict[str, str]) -> Model:
@@ -65,7 +89,11 @@ def _read_named(table: TextTable, columns: Columns, notes: dict[str, str]) -> Mo
     dosages = [table.place(name) for name in _DOSAGES] if table.find(*_DOSAGES) is not None else []
     if not dosages:
         columns.require(table, "the weight", "BETA", "OR")
-    flags = {name: place for name in ("weight_type", "is_dominant", "is_recessive", *_UNUSABLE) if (place := table.find(name)) is not None}
+    flags = {
+        name: place
+        for name in ("weight_type", "is_dominant", "is_recessive", *_UNUSABLE)
+        if (place := table.find(name)) is not None
+    }
     weight_type = next((value for key, value in notes.items() if key.lower().replace(" ", "_") == "weight_type"), "")
     text = [*columns.text, *flags.values(), *columns.of("A1_FREQ")]
     numeric = [*columns.of("POS"), *columns.of("BETA", "OR")[:1], *dosages]
@@ -74,11 +102,19 @@ def _read_named(table: TextTable, columns: Columns, notes: dict[str, str]) -> Mo
     weights = np.concatenate([chunk.table() if width == 3 else chunk.weights for chunk in chunks])
     if not len(weights):
         raise GriskError(f"{table.source} has no rows below its header")
-    optional = {name: np.concatenate([getattr(chunk, name) for chunk in chunks]) for name in ("frequency", "unusable") if getattr(chunks[0], name) is not None}
+    optional = {
+        name: np.concatenate([getattr(chunk, name) for chunk in chunks])
+        for name in ("frequency", "unusable")
+        if getattr(chunks[0], name) is not None
+    }
     parts = [chunk.variants for chunk in chunks]
     chunks.clear()
     build = {key.lower(): value for key, value in notes.items()}
-    about = {"genome_build": build.get("hmpos_build") or build.get("genome_build") or build.get("original genome build", "NR")}
+    about = {
+        "genome_build": build.get("hmpos_build")
+        or build.get("genome_build")
+        or build.get("original genome build", "NR")
+    }
     model = WeightModel(variants=Variants.drain(parts), weights=weights, about=about)
     return replace(model, frequency=optional.get("frequency"), unusable=optional.get("unusable"))
 
@@ -102,7 +138,9 @@ def _convert(rows: Rows, columns: Columns, flags: dict[str, int], dosages: list[
         if (both := dominant & recessive).any():
             rows.fail(both.argmax(), "a weight cannot be both dominant and recessive")
         with np.errstate(invalid="ignore"):
-            weights = weights * np.where(dominant[:, None], [0, 1, 1], np.where(recessive[:, None], [0, 0, 1], [0, 1, 2]))
+            weights = weights * np.where(
+                dominant[:, None], [0, 1, 1], np.where(recessive[:, None], [0, 0, 1], [0, 1, 2])
+            )
     if dosages:
         given = np.column_stack([rows.numbers(place) for place in dosages])
         weights = np.where(np.isnan(given).all(axis=1, keepdims=True), weights, given)
@@ -135,14 +173,24 @@ def write_published(path: Path, model: Model, style: str) -> None:
     per_copy = np.where(variants.on(*HAPLOID), 2 * w1, w1)
     if style == "plink":
         if not additive:
-            raise GriskError("--format plink holds one weight per allele copy, and this model is not additive; use --format pgs")
+            raise GriskError(
+                "--format plink holds one weight per allele copy, and this model is not additive; use --format pgs"
+            )
         row = first_repeat(variants.id)
         if row is not None or is_among(variants.id, ["."]).any():
-            raise GriskError(f"--format plink names variants by ID alone, and ID {'.' if row is None else variants.id[row]} is not unique; use --format pgs")
+            raise GriskError(
+                f"--format plink names variants by ID alone, and ID {'.' if row is None else variants.id[row]} is not unique; use --format pgs"
+            )
         write_table(path, {"ID": variants.id, "A1": effect, "WEIGHT": per_copy})
         return
     blank_id, blank_other = (pc.if_else(pc.equal(cells, "."), "", cells) for cells in (variants.id, other))
-    columns = {"rsID": blank_id, "chr_name": variants.chrom, "chr_position": variants.pos, "effect_allele": effect, "other_allele": blank_other}
+    columns = {
+        "rsID": blank_id,
+        "chr_name": variants.chrom,
+        "chr_position": variants.pos,
+        "effect_allele": effect,
+        "other_allele": blank_other,
+    }
     columns |= {"effect_weight": per_copy} if additive else dict(zip(_DOSAGES, model.weights.T, strict=True))
     if model.frequency is not None and np.isfinite(model.frequency).all():
         columns["allelefrequency_effect"] = np.where(reverse, 1 - model.frequency, model.frequency)

@@ -55,7 +55,9 @@ _SETTINGS = ("cases", "controls", "null_variants", "missing_rate", "prevalence")
 def _number(key: str, value: Any) -> Any:
     low, high = _RANGES[key]
     if type(value) not in (int, float) or not low <= value <= high or (key in _WHOLE and value % 1):
-        raise ValueError(f"{key} is {value!r}, but must be a {'whole ' * (key in _WHOLE)}number from {low:g} to {high:g}")
+        raise ValueError(
+            f"{key} is {value!r}, but must be a {'whole ' * (key in _WHOLE)}number from {low:g} to {high:g}"
+        )
     return int(value) if key in _WHOLE else float(value)
 
 
@@ -79,11 +81,17 @@ def _factors(document: dict[str, Any]) -> tuple[Factor, ...]:
         for entry in _listed(document.get(section, [])):
             _check_keys(entry, ("odds_ratio", "frequency"), ("name", "mode") if section == "loci" else ("name",))
             modes = _listed(entry.get("mode", "additive")) if section == "loci" else [EXPOSURE]
-            for mode, ratio, frequency in itertools.product(modes, _listed(entry["odds_ratio"]), _listed(entry["frequency"])):
+            for mode, ratio, frequency in itertools.product(
+                modes, _listed(entry["odds_ratio"]), _listed(entry["frequency"])
+            ):
                 if section == "loci" and str(mode) not in MODES:
                     raise ValueError(f"there is no mode {mode}; {suggestion(str(mode), MODES)}")
                 name = str(entry.get("name", f"{'locus' if section == 'loci' else EXPOSURE}{len(factors) + 1}"))
-                if name.split() != [name] or name.upper() in ("FID", "IID") or any(factor.name == name for factor in factors):
+                if (
+                    name.split() != [name]
+                    or name.upper() in ("FID", "IID")
+                    or any(factor.name == name for factor in factors)
+                ):
                     raise ValueError(f"the name {name!r} must be one word, used for one locus or exposure")
                 factors.append(Factor(name, mode, _number("odds_ratio", ratio), _number("frequency", frequency)))
     return tuple(factors)
@@ -104,7 +112,10 @@ def read_scenario(path: Path) -> Scenario:
         document = tomllib.loads(text)
         _check_keys(document, (), (*_SETTINGS, "null_frequency", "loci", "exposures", "interactions"))
         factors = _factors(document)
-        interactions = tuple(_interaction(entry, [factor.name for factor in factors]) for entry in _listed(document.get("interactions", [])))
+        interactions = tuple(
+            _interaction(entry, [factor.name for factor in factors])
+            for entry in _listed(document.get("interactions", []))
+        )
         if interactions and "prevalence" not in document:
             raise ValueError("interactions need a prevalence")
         bounds = [_number("null_frequency", value) for value in _listed(document.get("null_frequency", [0.05, 0.5]))]

@@ -64,7 +64,10 @@ def format_statistics(statistics: Statistics, shard: str | None = None) -> tuple
 
     variants, count = statistics.variants, len(statistics)
     whole = ("N", *COUNTS)
-    styles = [digits.NEG_LOG10 if name in _P_COLUMNS else digits.WHOLE if name in whole else digits.ROUNDED for name in statistics.columns]
+    styles = [
+        digits.NEG_LOG10 if name in _P_COLUMNS else digits.WHOLE if name in whole else digits.ROUNDED
+        for name in statistics.columns
+    ]
     offsets, text = digits.format_rows(np.array(list(statistics.columns.values()), float), np.array(styles))
     numbers = pa.StringArray.from_buffers(count, pa.py_buffer(offsets), pa.py_buffer(text))
     constants = {"TRAIT": statistics.trait or "NA", "COVARIATES": statistics.covariates, "SHARD": shard}

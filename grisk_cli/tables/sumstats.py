@@ -32,7 +32,9 @@ class _Run:
     parts: list[Statistics] = field(default_factory=list)
 
 
-def read_statistics(*paths: Path, columns: Mapping[str, str] | None = None, autosomes: int = HUMAN_AUTOSOMES) -> Statistics:
+def read_statistics(
+    *paths: Path, columns: Mapping[str, str] | None = None, autosomes: int = HUMAN_AUTOSOMES
+) -> Statistics:
     """The tables as one, with shards in their order and A1 the alphabetically later allele."""
     runs = [run for path in paths for run in _read_runs(path, columns or {}, autosomes)]
     _check_shards(runs)
@@ -54,7 +56,9 @@ def read_statistics(*paths: Path, columns: Mapping[str, str] | None = None, auto
 def _read_runs(path: Path, overrides: Mapping[str, str], autosomes: int) -> list[_Run]:
     table = TextTable(path, header_test(overrides))
     if not table.has_header:
-        raise GriskError(f"{table.source} has no header of association statistics; name its columns with --columns ID=...,A1=...,BETA=...")
+        raise GriskError(
+            f"{table.source} has no header of association statistics; name its columns with --columns ID=...,A1=...,BETA=..."
+        )
     if table.find("W_MISSING") is not None:
         raise GriskError(f"{table.source} is a model, not statistics; give it to grisk score")
     columns = Columns.find(table, overrides)
@@ -63,7 +67,9 @@ def _read_runs(path: Path, overrides: Mapping[str, str], autosomes: int) -> list
     own = columns.layout.name == "grisk"
     extra = {name: place for name in (*_OWN_NUMBERS, *_OWN_LABELS) if own and (place := table.find(name)) is not None}
     if not own:
-        log.info(f"{table.source}: read as {columns.layout.name}, with effect allele {table.names[columns.places['A1']]}")
+        log.info(
+            f"{table.source}: read as {columns.layout.name}, with effect allele {table.names[columns.places['A1']]}"
+        )
     exact_p = [] if "NEG_LOG10_P" in columns.places else columns.of("P")
     text = [*columns.text, *exact_p, *(extra[name] for name in _OWN_LABELS if name in extra)]
     numeric = [*columns.of("POS", "A1_FREQ", "BETA", "OR", "SE", "NEG_LOG10_P", "INFO"), *extra.values()]
@@ -76,7 +82,9 @@ def _read_runs(path: Path, overrides: Mapping[str, str], autosomes: int) -> list
     return runs or [_Run(table.source, "" if "SHARD" in extra else None)]
 
 
-def _convert(rows: Rows, columns: Columns, extra: dict[str, int], autosomes: int | None) -> list[tuple[str | None, Statistics]]:
+def _convert(
+    rows: Rows, columns: Columns, extra: dict[str, int], autosomes: int | None
+) -> list[tuple[str | None, Statistics]]:
     """A chunk's statistics, cut wherever the trait or shard changes."""
     if "TEST" in columns.places:
         rows = rows.where(is_among(rows.text(columns.places["TEST"]), ["ADD", "add"]))
@@ -105,7 +113,10 @@ def _convert(rows: Rows, columns: Columns, extra: dict[str, int], autosomes: int
     runs = []
     for start, stop in zip(starts, [*starts[1:], len(rows)], strict=False):
         label = {name: cells[start].as_py() for name, cells in labels.items()}
-        if not re.fullmatch(r"[0-9]{1,6}/[0-9]{1,6}", label.get("SHARD", "1/1")) or not label.get("COVARIATES", "0").isdecimal():
+        if (
+            not re.fullmatch(r"[0-9]{1,6}/[0-9]{1,6}", label.get("SHARD", "1/1"))
+            or not label.get("COVARIATES", "0").isdecimal()
+        ):
             rows.fail(start, "SHARD must be like 3/7, and COVARIATES a count")
         part = replace(statistics[start:stop], trait=label.get("TRAIT"), covariates=int(label.get("COVARIATES", 0)))
         runs.append((label.get("SHARD"), part))
@@ -125,7 +136,9 @@ def _neg_log10_p(rows: Rows, columns: Columns) -> np.ndarray:
     with np.errstate(divide="ignore"):
         result = -np.log10(p)
     for row in np.flatnonzero(p < 1e-300):  # too small for a float, so read from its digits
-        digits = rows.text(columns.places["P"])[int(row)].as_py().strip('"').replace(",", ".").replace("\N{MINUS SIGN}", "-")
+        digits = (
+            rows.text(columns.places["P"])[int(row)].as_py().strip('"').replace(",", ".").replace("\N{MINUS SIGN}", "-")
+        )
         mantissa, _, exponent = digits.lower().partition("e")
         result[row] = -float(abs(Decimal(mantissa)).log10()) - float(exponent or 0)
     return result
@@ -138,9 +151,13 @@ def _check_shards(runs: list[_Run]) -> None:
         return
     totals = {int(shard.split("/")[1]) for shard in named}
     if len(totals) > 1 or any(run.shard is None for run in runs):
-        raise GriskError(f"the tables are not shards of one run: they hold {listing(run.shard or 'a whole run' for run in runs)}")
+        raise GriskError(
+            f"the tables are not shards of one run: they hold {listing(run.shard or 'a whole run' for run in runs)}"
+        )
     if twice := [shard for shard, count in named.items() if count > 1]:
-        raise GriskError(f"shard {twice[0]} comes twice, in {listing(run.source for run in runs if run.shard == twice[0])}")
+        raise GriskError(
+            f"shard {twice[0]} comes twice, in {listing(run.source for run in runs if run.shard == twice[0])}"
+        )
     total = totals.pop()
     missing = [f"{number}/{total}" for number in range(1, total + 1) if f"{number}/{total}" not in named]
     if len(missing) > sum(run.shard == "" for run in runs):

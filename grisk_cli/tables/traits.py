@@ -55,7 +55,9 @@ def _decode_words(rows: Rows, column: int, words: pa.Array, present: np.ndarray,
     else:
         pair = next((list(pair) for pair in _CASE_WORDS.items() if set(seen[:2]) <= set(pair)), [])
         if not pair:
-            raise GriskError(f"{rows.source}: {rows.names[column]} holds {listing(seen)}; say which word marks a case with --case")
+            raise GriskError(
+                f"{rows.source}: {rows.names[column]} holds {listing(seen)}; say which word marks a case with --case"
+            )
     rows.refuse(present & ~is_among(words, pair), column, f"neither {' nor '.join(pair)}; write NA where it is unknown")
     return np.where(present, is_among(words, pair[:1]), np.nan)
 
@@ -69,7 +71,9 @@ def _decode_numbers(rows: Rows, column: int, name: str, case: str | None) -> Tra
         code = next((value for value in seen if case in (f"{value:g}", str(value))), None)
         if code is None or len(seen) > 2:
             held = listing(f"{value:g}" for value in sorted(seen))
-            raise GriskError(f"{rows.source}: --case {case} needs two values, one of them {case}, but {name} holds {held}")
+            raise GriskError(
+                f"{rows.source}: --case {case} needs two values, one of them {case}, but {name} holds {held}"
+            )
     elif seen <= {0, 1, 2}:
         code = 1 if 0 in seen else 2
     else:
@@ -81,18 +85,26 @@ def _decode_numbers(rows: Rows, column: int, name: str, case: str | None) -> Tra
 
 
 def fam_trait(fileset: Fileset, case: str | None = None) -> Trait:
-    rows = Rows(f"{fileset.beds[0].path[:-4]}.fam", ["the phenotype"], {0: fileset.phenotypes}, lambda row: row + 1, " ")
+    rows = Rows(
+        f"{fileset.beds[0].path[:-4]}.fam", ["the phenotype"], {0: fileset.phenotypes}, lambda row: row + 1, " "
+    )
     trait = decode_trait(rows, 0, FAM_TRAIT, case)
     return replace(trait, values=trait.values[fileset.places[0]])
 
 
-def read_trait(path: Path, people: People, name: str | None = None, case: str | None = None, id_name: str | None = None) -> Trait:
+def read_trait(
+    path: Path, people: People, name: str | None = None, case: str | None = None, id_name: str | None = None
+) -> Trait:
     table = PeopleTable(path, id_name)
     places = table.values if name is None else table.choose([name])
     if not places:
-        raise GriskError(f"{table.source} has no trait column beside its IDs (a table with one ID column needs a header)")
+        raise GriskError(
+            f"{table.source} has no trait column beside its IDs (a table with one ID column needs a header)"
+        )
     if len(places) > 1:
-        raise GriskError(f"{table.source} has several columns; choose one with --pheno-name: {listing(map(table.name, places), 30)}")
+        raise GriskError(
+            f"{table.source} has several columns; choose one with --pheno-name: {listing(map(table.name, places), 30)}"
+        )
     listed = table.read(places)
     trait = decode_trait(listed.rows, places[0], table.name(places[0]), case)
     return replace(trait, values=for_people(trait.values, listed.rows_of(people)))

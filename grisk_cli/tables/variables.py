@@ -44,7 +44,9 @@ def read_variables(
         variables.append(Variable(table.name(place), for_people(values, rows), levels))
         if trait is not None and _is_trait(variables[-1], trait):
             others = listing(table.name(other) for other in places if other != place)
-            raise GriskError(f"{table.source}: {table.name(place)} is the trait itself; name only the other columns ({others})")
+            raise GriskError(
+                f"{table.source}: {table.name(place)} is the trait itself; name only the other columns ({others})"
+            )
     kinds = (f"{v.name} ({'number' if v.levels is None else f'category, {len(v.levels)} levels'})" for v in variables)
     log.info(f"{table.source}: {', '.join(kinds)}")
     return variables
@@ -54,7 +56,12 @@ def _is_trait(variable: Variable, trait: Trait) -> bool:
     """By its name, or because it is the trait in another coding."""
     both = trait.known & ~np.isnan(variable.values)
     values, outcome = variable.values[both], trait.values[both]
-    same = len(values) >= 20 and np.ptp(values) > 0 and np.ptp(outcome) > 0 and abs(np.corrcoef(values, outcome)[0, 1]) > 1 - 1e-9
+    same = (
+        len(values) >= 20
+        and np.ptp(values) > 0
+        and np.ptp(outcome) > 0
+        and abs(np.corrcoef(values, outcome)[0, 1]) > 1 - 1e-9
+    )
     return bool(same) or column_key(variable.name) == column_key(trait.name)
 
 
@@ -70,6 +77,8 @@ def _decode(rows: Rows, column: int, is_category: bool) -> tuple[np.ndarray, tup
             "too many for a category; name only the columns to use"
         )
     if len({level.lower() for level in levels}) < len(levels) and min(map(len, levels)) > 2:
-        raise GriskError(f"{rows.source}: {rows.names[column]} spells a category in several ways ({listing(levels)}); use one")
+        raise GriskError(
+            f"{rows.source}: {rows.names[column]} spells a category in several ways ({listing(levels)}); use one"
+        )
     codes = positions(cells, pa.array(levels, pa.string()))
     return np.where(codes < 0, np.nan, codes), tuple(" ".join(level.split()) for level in levels)

@@ -44,7 +44,10 @@ def write_table(path: Path, columns: Mapping[str, Any], notes: Mapping[str, obje
 def format_records(names: Iterable[str], records: list[dict[str, Any]]) -> bytes:
     """Lines from a small table's rows. None and NaN are missing."""
     columns = ([record.get(name) for record in records] for name in names)
-    return format_rows(pa.array([None if cell is None or cell != cell else str(cell) for cell in cells], pa.string()) for cells in columns)
+    return format_rows(
+        pa.array([None if cell is None or cell != cell else str(cell) for cell in cells], pa.string())
+        for cells in columns
+    )
 
 
 def write_records(path: Path, records: list[dict[str, Any]], notes: Mapping[str, object] | None = None) -> None:

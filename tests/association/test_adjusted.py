@@ -14,7 +14,9 @@ from tests.oracles import beside_glm, firth_fit, load, make, random_calls, save,
 ADJUSTED = f"assoc --bfile {STUDY} --covar {CLINIC} --covar-name age,PC1,site"
 
 
-@pytest.mark.parametrize(("trait", "frozen"), [("", "glm-adjusted.tsv"), (f"--pheno {CLINIC} --pheno-name level", "glm-linear.tsv")])
+@pytest.mark.parametrize(
+    ("trait", "frozen"), [("", "glm-adjusted.tsv"), (f"--pheno {CLINIC} --pheno-name level", "glm-linear.tsv")]
+)
 def test_fits_equal_plink(trait, frozen):
     result = grisk(f"{ADJUSTED} {trait}")
     both = beside_glm(result.table, EXPECTED / frozen)
@@ -30,7 +32,9 @@ def test_a_covariates_scale_changes_nothing():
     assert grisk(ADJUSTED.replace(str(CLINIC), "scaled.tsv")).out == grisk(ADJUSTED).out
 
 
-@pytest.mark.parametrize(("people", "case_fraction", "small_site"), [(300, 0.5, False), (3000, 0.05, False), (2000, 0.3, True)])
+@pytest.mark.parametrize(
+    ("people", "case_fraction", "small_site"), [(300, 0.5, False), (3000, 0.05, False), (2000, 0.3, True)]
+)
 def test_rare_strong_and_separated_variants_equal_exact_fits(people, case_fraction, small_site):
     rng = np.random.default_rng(people)
     covariates = rng.normal(size=(people, 3))
@@ -41,7 +45,9 @@ def test_rare_strong_and_separated_variants_equal_exact_fits(people, case_fracti
     if small_site:  # with cases only, so that even the null model is separated
         covariates[:, 2] = np.isin(np.arange(people), np.flatnonzero(outcome)[:6])
     fileset = api.open_fileset(make("hard", calls, outcome))
-    found = api.associate(fileset, api.fam_trait(fileset), [api.Variable(f"c{i}", column) for i, column in enumerate(covariates.T)])
+    found = api.associate(
+        fileset, api.fam_trait(fileset), [api.Variable(f"c{i}", column) for i, column in enumerate(covariates.T)]
+    )
     assert (found.fit == 1).any() and (small_site or (found.fit == 0).any())
     for j in np.flatnonzero(found.fit <= 1):
         called = ~np.isnan(calls[:, j])
@@ -50,7 +56,9 @@ def test_rare_strong_and_separated_variants_equal_exact_fits(people, case_fracti
             beta, error = firth_fit(design, outcome[called])
         else:
             beta, error = (fit := sm.Logit(outcome[called], design).fit(disp=0)).params, fit.bse
-        assert (found.columns["BETA"][j], found.columns["SE"][j]) == pytest.approx((beta[-1], error[-1]), abs=0.003 * error[-1])
+        assert (found.columns["BETA"][j], found.columns["SE"][j]) == pytest.approx(
+            (beta[-1], error[-1]), abs=0.003 * error[-1]
+        )
 
 
 @pytest.mark.parametrize("binary", [True, False])
@@ -65,7 +73,10 @@ def test_genotypic_fit_equals_statsmodels(binary):
     for j, row in table.iterrows():
         called = ~np.isnan(calls[:, j])
         design = sm.add_constant(np.column_stack([age, calls[:, j] == 1, calls[:, j] == 2])[called])
-        full, null = (sm.Logit(outcome[called], x).fit(disp=0) if binary else sm.OLS(outcome[called], x).fit() for x in (design, design[:, :2]))
+        full, null = (
+            sm.Logit(outcome[called], x).fit(disp=0) if binary else sm.OLS(outcome[called], x).fit()
+            for x in (design, design[:, :2])
+        )
         p = stats.chi2.sf(2 * (full.llf - null.llf), 2) if binary else full.compare_f_test(null)[1]
         assert pytest.approx([*full.params[2:], p], rel=1e-5) == [row.BETA_HET, row.BETA_HOM, row.P_GENO]
 
@@ -76,7 +87,9 @@ def test_students_tail_continues_past_underflow():
     for t, freedom in ((45.0, 5000.0), (300.0, 400.0), (60.0, 1e6)):
         peak = stats.t.logpdf(t, freedom)
         area = quad(lambda x, f=freedom, peak=peak: math.exp(stats.t.logpdf(x, f) - peak), t, 2 * t, points=[t + 1])[0]
-        assert student_neg_log10_p(np.array(t), np.array(freedom)) == pytest.approx(-(peak + math.log(2 * area)) / math.log(10), abs=1e-4)
+        assert student_neg_log10_p(np.array(t), np.array(freedom)) == pytest.approx(
+            -(peak + math.log(2 * area)) / math.log(10), abs=1e-4
+        )
 
 
 def test_sex_is_not_added_twice_on_x():
@@ -86,7 +99,9 @@ def test_sex_is_not_added_twice_on_x():
     assert np.allclose(plain[["BETA", "SE"]], given[["BETA", "SE"]], atol=1e-5)
     some_unknown = save("some", calls, bim, fam.assign(SEX=fam.SEX.where(fam.index >= 100, "0")))
     assert grisk(f"assoc --bfile {some_unknown} --chr X").table.N.max() <= 503
-    assert list(grisk(f"assoc --bfile {save('none', calls, bim, fam.assign(SEX='0'))} --chr X").table.N) == list(plain.N)
+    assert list(grisk(f"assoc --bfile {save('none', calls, bim, fam.assign(SEX='0'))} --chr X").table.N) == list(
+        plain.N
+    )
 
 
 def test_constant_and_collinear_covariates_are_dropped_by_name():
@@ -98,5 +113,7 @@ def test_constant_and_collinear_covariates_are_dropped_by_name():
 
 
 def test_the_trait_is_refused_as_a_covariate_by_name_or_by_value():
-    assert "level is the trait itself" in refused(f"assoc --bfile {STUDY} --pheno {CLINIC} --pheno-name level --covar {CLINIC}")
+    assert "level is the trait itself" in refused(
+        f"assoc --bfile {STUDY} --pheno {CLINIC} --pheno-name level --covar {CLINIC}"
+    )
     assert "status is the trait itself" in refused(f"assoc --bfile {STUDY} --covar {CLINIC}")

@@ -48,12 +48,18 @@ def test_genotypic_fit_and_bayes_factor_follow_their_definitions():
     row = table_of(cases, controls).table.iloc[0]
     assert pytest.approx(math.log(50 / 70 / (30 / 90)), rel=1e-6) == row.BETA_HET
     assert pytest.approx(math.log(40 / 15 / (30 / 90)), rel=1e-6) == row.BETA_HOM
-    assert pytest.approx(stats.chi2_contingency([cases, controls], lambda_="log-likelihood").pvalue, rel=1e-6) == row.P_GENO
+    assert (
+        pytest.approx(stats.chi2_contingency([cases, controls], lambda_="log-likelihood").pvalue, rel=1e-6)
+        == row.P_GENO
+    )
 
     def marginal(counts):
         return gammaln(3) + gammaln(counts + 1).sum() - gammaln(counts.sum() + 3)
 
-    assert pytest.approx((marginal(cases) + marginal(controls) - marginal(cases + controls)) / math.log(10), rel=1e-6) == row.LOG10_BF
+    assert (
+        pytest.approx((marginal(cases) + marginal(controls) - marginal(cases + controls)) / math.log(10), rel=1e-6)
+        == row.LOG10_BF
+    )
 
 
 def test_an_unseen_genotype_has_no_effect_in_an_unbalanced_study():
@@ -66,13 +72,20 @@ def test_an_unseen_genotype_has_no_effect_in_an_unbalanced_study():
 
 @pytest.mark.parametrize(
     ("cases", "controls", "firth"),
-    [([50, 3, 0], [60, 0, 0], True), ([0, 4, 30], [25, 6, 0], True), ([0, 0, 9], [7, 0, 0], True), ([20, 0, 3], [30, 9, 0], False)],
+    [
+        ([50, 3, 0], [60, 0, 0], True),
+        ([0, 4, 30], [25, 6, 0], True),
+        ([0, 0, 9], [7, 0, 0], True),
+        ([20, 0, 3], [30, 9, 0], False),
+    ],
 )
 def test_firth_is_used_exactly_under_separation(cases, controls, firth):
     row = table_of(cases, controls).table.iloc[0]
     design = sm.add_constant(np.repeat([0.0, 1, 2, 0, 1, 2], [*cases, *controls]))
     outcome = np.repeat([1.0, 0], [sum(cases), sum(controls)])
-    beta, error = firth_fit(design, outcome) if firth else ((fit := sm.Logit(outcome, design).fit(disp=0)).params, fit.bse)
+    beta, error = (
+        firth_fit(design, outcome) if firth else ((fit := sm.Logit(outcome, design).fit(disp=0)).params, fit.bse)
+    )
     assert ("firth" if firth else "ok") == row.FIT
     assert pytest.approx((beta[1], error[1]), rel=1e-4) == (row.BETA, row.SE)
 
@@ -83,7 +96,10 @@ def test_p_keeps_its_digits_far_below_the_smallest_float():
     expected = -(stats.norm.logsf(row.BETA / row.SE) + math.log(2)) / math.log(10)
     assert pytest.approx(expected, rel=2e-6) == row.NEG_LOG10_P
     mantissa, exponent = result.out.splitlines()[1].split("\t")[9].split("e")
-    assert math.log10(float(mantissa)) + int(exponent) == pytest.approx(-row.NEG_LOG10_P, abs=1e-3) and int(exponent) < -1000
+    assert (
+        math.log10(float(mantissa)) + int(exponent) == pytest.approx(-row.NEG_LOG10_P, abs=1e-3)
+        and int(exponent) < -1000
+    )
 
 
 def test_hardy_weinberg_filter_cuts_at_plinks_exact_p():
@@ -97,7 +113,7 @@ def test_hardy_weinberg_filter_cuts_at_plinks_exact_p():
 
 def test_frequency_and_missingness_filters(statistics):
     table = read_table(statistics).query("CHROM in ['1', '2']")
-    expected = table[table.A1_FREQ.between(0.2, 0.8) & (table.N >= 0.98 * (load(STUDY)[2].PHENO != "-9").sum())]
+    expected = table[table.A1_FREQ.between(0.2, 0.8) & (0.98 * (load(STUDY)[2].PHENO != "-9").sum() <= table.N)]
     result = grisk(f"assoc --bfile {STUDY} --chr 1-2 --maf 0.2 --geno 0.02")
     assert 0 < len(expected) < 100 and list(result.table.ID) == list(expected.ID)
     assert "(--maf)" in result.err and "(--geno)" in result.err
@@ -120,7 +136,9 @@ def test_threads_blocks_allele_order_and_people_order_change_nothing(people, adj
 
     def written(prefix, order=slice(None)):
         fileset = api.open_fileset(prefix)
-        api.write_statistics("out.tsv", api.associate(fileset, api.fam_trait(fileset), [api.Variable("age", age[order])] * adjusted))
+        api.write_statistics(
+            "out.tsv", api.associate(fileset, api.fam_trait(fileset), [api.Variable("age", age[order])] * adjusted)
+        )
         return (tmp_path / "out.tsv").read_text()
 
     run_with(threads=1)
@@ -130,4 +148,6 @@ def test_threads_blocks_allele_order_and_people_order_change_nothing(people, adj
     assert written(save("swapped", 2 - calls, bim.assign(FIRST=bim.SECOND, SECOND=bim.FIRST), fam)) == expected
     order = rng.permutation(people)
     shuffled = written(save("shuffled", calls[order], bim, fam.iloc[order]), order)
-    pd.testing.assert_frame_equal(read_table(shuffled), read_table(expected), rtol=1e-4 * adjusted, atol=1e-5 * adjusted)
+    pd.testing.assert_frame_equal(
+        read_table(shuffled), read_table(expected), rtol=1e-4 * adjusted, atol=1e-5 * adjusted
+    )

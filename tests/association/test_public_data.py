@@ -27,7 +27,15 @@ def assert_agrees(ours, ending):
 
 @pytest.mark.parametrize(
     "name",
-    ["snpstats-exercise/exercise", "genabel/ge03d2", "penncath/penncath_lite", "asthma/asthma", "gwggi/example", "snpstats-testdata/testdata", "bigsnpr/example"],
+    [
+        "snpstats-exercise/exercise",
+        "genabel/ge03d2",
+        "penncath/penncath_lite",
+        "asthma/asthma",
+        "gwggi/example",
+        "snpstats-testdata/testdata",
+        "bigsnpr/example",
+    ],
 )
 def test_counts_and_fits_equal_plink(name):
     plink(f"plink1.9 --bfile {SHARED / name} --keep-allele-order --allow-no-sex --make-bed --out sorted")
@@ -36,7 +44,10 @@ def test_counts_and_fits_equal_plink(name):
     ours = grisk(f"assoc --bfile {SHARED / name}").table.set_index("ID", drop=False)
     autosomal = ours[ours.CHROM != "X"]
     assert np.array_equal(autosomal[list(COUNTS)], plink_counts(autosomal, "counts.model"))
-    assert_agrees(ours.loc[pd.read_csv("sorted.bim", sep="\t", header=None, dtype=str)[1]].reset_index(drop=True), "logistic.hybrid")
+    assert_agrees(
+        ours.loc[pd.read_csv("sorted.bim", sep="\t", header=None, dtype=str)[1]].reset_index(drop=True),
+        "logistic.hybrid",
+    )
 
 
 @pytest.mark.parametrize(
@@ -54,12 +65,18 @@ def test_counts_and_fits_equal_plink(name):
 )
 def test_adjusted_fits_equal_plink(name, table, trait, covariate_table, covariates):
     files = [SHARED / table, SHARED / (covariate_table or table)]
-    ours = grisk(f"assoc --bfile {SHARED / name} --pheno {files[0]} --pheno-name {trait} --covar {files[1]} --covar-name {covariates}")
+    ours = grisk(
+        f"assoc --bfile {SHARED / name} --pheno {files[0]} --pheno-name {trait} --covar {files[1]} --covar-name {covariates}"
+    )
     for file, columns, copy in zip(files, ([trait], covariates.split(",")), ("pheno.tsv", "covar.tsv"), strict=True):
-        given = pd.read_csv(file, sep="," if file.suffix == ".csv" else r"\s+", na_values=["-9"])  # PLINK needs tidier files
+        given = pd.read_csv(
+            file, sep="," if file.suffix == ".csv" else r"\s+", na_values=["-9"]
+        )  # PLINK needs tidier files
         if "FamID" in given:
             given = given.assign(FID='"' + given.FamID.astype(str) + '"', IID=1)
-        given.assign(FID=given.get("FID", given.IID))[["FID", "IID", *columns]].dropna().to_csv(copy, sep="\t", index=False, quoting=3)
+        given.assign(FID=given.get("FID", given.IID))[["FID", "IID", *columns]].dropna().to_csv(
+            copy, sep="\t", index=False, quoting=3
+        )
     options = "--no-psam-pheno --1 --pheno pheno.tsv --covar covar.tsv --covar-variance-standardize"
     plink(f"plink2 --bfile {SHARED / name} --glm hide-covar {options} --out glm")
     assert_agrees(ours.table, "linear" if trait in ("PHENO", "height") else "logistic.hybrid")

@@ -26,7 +26,11 @@ def large(tmp_path_factory):
 
 
 def start(command, **options):
-    return subprocess.Popen(["grisk", *command.split()], env=ENVIRONMENT, **{"stdin": subprocess.DEVNULL, "stderr": subprocess.PIPE} | options)
+    return subprocess.Popen(
+        ["grisk", *command.split()],
+        env=ENVIRONMENT,
+        **{"stdin": subprocess.DEVNULL, "stderr": subprocess.PIPE} | options,
+    )
 
 
 def test_outputs_can_be_files_gzip_or_devices(statistics):
@@ -42,7 +46,11 @@ def test_outputs_can_be_files_gzip_or_devices(statistics):
 def test_an_output_never_replaces_an_input(statistics):
     Path("s.tsv").write_text(statistics.read_text())
     Path("link.tsv").symlink_to("s.tsv")
-    for command in ("weights s.tsv --top 3 -o link.tsv", f"assoc --bfile {STUDY} -o {STUDY}.fam", f"assoc --bfile {STUDY} --pheno s.tsv -o ./s.tsv"):
+    for command in (
+        "weights s.tsv --top 3 -o link.tsv",
+        f"assoc --bfile {STUDY} -o {STUDY}.fam",
+        f"assoc --bfile {STUDY} --pheno s.tsv -o ./s.tsv",
+    ):
         assert "would be overwritten" in refused(command, status=2)
     assert "would be overwritten" in shell("grisk weights --top 3 -o s.tsv < s.tsv", status=2).err
     assert "does not exist" in refused(f"assoc --bfile {STUDY} -o nowhere/out.tsv")
@@ -56,7 +64,10 @@ def test_a_closed_pipe_ends_quietly(large):
 
 def test_a_full_disk_keeps_the_old_file(large):
     Path("out.tsv").write_text("old")
-    process = start(f"assoc -q --bfile {large} -o out.tsv", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)))
+    process = start(
+        f"assoc -q --bfile {large} -o out.tsv",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)),
+    )
     assert process.communicate()[1] == b"grisk assoc: error: out.tsv: File too large\n" and process.returncode == 1
     assert os.listdir() == ["out.tsv"] and Path("out.tsv").read_text() == "old"
     assert "No space left" in refused(f"assoc --bfile {STUDY} -o /dev/full")
@@ -65,7 +76,10 @@ def test_a_full_disk_keeps_the_old_file(large):
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)])
 def test_a_signal_leaves_no_output(number, status):
     os.mkfifo("model.tsv")  # the command waits for it with its log half written
-    process = start(f"score -q model.tsv --bfile {STUDY} --match-log out.tsv", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = start(
+        f"score -q model.tsv --bfile {STUDY} --match-log out.tsv",
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     with open("model.tsv", "w"):
         assert len(os.listdir()) == 2
         process.send_signal(number)
@@ -84,13 +98,20 @@ def test_a_killed_stage_cannot_pass_for_a_finished_one(large, consumed):
 
 def test_every_reader_refuses_a_short_last_row(statistics, model):
     scores = grisk(f"score {model} --bfile {STUDY}").out
-    for command, text in (("nbc --all", statistics.read_text()), (f"score --bfile {STUDY}", model.read_text()), ("evaluate", scores)):
+    for command, text in (
+        ("nbc --all", statistics.read_text()),
+        (f"score --bfile {STUDY}", model.read_text()),
+        ("evaluate", scores),
+    ):
         assert "cut off" in refused(command, text[: text.rindex("\t")])
         assert grisk(command, text.rstrip()).out == grisk(command, text).out
 
 
 def test_a_failure_upstream_gives_no_result_downstream():
-    result = shell(f"grisk assoc --bfile {STUDY} --pheno {CLINIC} | grisk weights --top 5 | grisk score --bfile {STUDY} | grisk evaluate", status=1)
+    result = shell(
+        f"grisk assoc --bfile {STUDY} --pheno {CLINIC} | grisk weights --top 5 | grisk score --bfile {STUDY} | grisk evaluate",
+        status=1,
+    )
     assert result.out == "" and "--pheno-name" in result.err
 
 
@@ -103,7 +124,10 @@ def test_on_a_terminal(model):
     assert "AUC_LO" in shown and "[bold]x" in shown
 
 
-@pytest.mark.parametrize("arguments", ["--chr 5-1", "--shard 0/2", "--maf nan", "--plot x.jpg", "--exclude-range 6", "--pheno-name y", "--threads 0"])
+@pytest.mark.parametrize(
+    "arguments",
+    ["--chr 5-1", "--shard 0/2", "--maf nan", "--plot x.jpg", "--exclude-range 6", "--pheno-name y", "--threads 0"],
+)
 def test_bad_usage_exits_with_2(arguments):
     assert arguments.split()[0] in refused(f"assoc --bfile {STUDY} {arguments}", status=2)
 

@@ -36,7 +36,9 @@ def test_packing(sample):
 def test_bit_planes(sample):
     rng, calls, _ = sample
     members = rng.random(calls.shape[1]) < 0.8
-    bits = np.unpackbits(api.open_fileset("set").planes(np.arange(37), members).view(np.uint8), axis=2, bitorder="little")
+    bits = np.unpackbits(
+        api.open_fileset("set").planes(np.arange(37), members).view(np.uint8), axis=2, bitorder="little"
+    )
     assert np.array_equal(bits[:, 0, : len(members)], np.isin(calls, [0, 3]) & members)
     assert np.array_equal(bits[:, 1, : len(members)], np.isin(calls, [0, 1]) & members)
     assert not bits[..., len(members) :].any()
@@ -56,9 +58,28 @@ def test_scoring(sample, lanes):
 
 def test_numbers_are_written_to_seven_digits():
     rng = np.random.default_rng(1)
-    edges = [0, 1, -1, 10, 0.1, 1e-4, 9.99999999e-5, 9999999.6, 1e7, 1234567, 120, 0.99999999, 1e22, 1e23, np.nan, np.inf]
-    values = np.concatenate([edges, rng.normal(size=5000) * 10.0 ** rng.integers(-250, 250, 5000), rng.normal(size=5000) * 30])
+    edges = [
+        0,
+        1,
+        -1,
+        10,
+        0.1,
+        1e-4,
+        9.99999999e-5,
+        9999999.6,
+        1e7,
+        1234567,
+        120,
+        0.99999999,
+        1e22,
+        1e23,
+        np.nan,
+        np.inf,
+    ]
+    values = np.concatenate(
+        [edges, rng.normal(size=5000) * 10.0 ** rng.integers(-250, 250, 5000), rng.normal(size=5000) * 30]
+    )
     offsets, text = digits.format_rows(values[None].copy(), np.array([digits.ROUNDED]))
     written = [text[start:stop].tobytes().decode() for start, stop in zip(offsets[:-1], offsets[1:], strict=True)]
-    assert written[:16] == "0 1 -1 10 0.1 0.0001 0.0001 1e7 1e7 1234567 120 1 1e22 1e23 NA NA".split()
+    assert written[:16] == ["0", "1", "-1", "10", "0.1", "0.0001", "0.0001", "1e7", "1e7", "1234567", "120", "1", "1e22", "1e23", "NA", "NA"]
     assert [float(cell) for cell in written[16:]] == [float(f"{value:.7g}") for value in values[16:]]

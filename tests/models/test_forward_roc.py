@@ -14,7 +14,10 @@ from tests.oracles import load, make, random_calls, save, write_people
 def exact_auc(ratios, is_case):
     ranks = {ratio: rank for rank, ratio in enumerate(sorted(set(ratios)))}
     scores = np.array([ranks[ratio] for ratio in ratios])
-    return Fraction(int((np.sign(scores[is_case, None] - scores[~is_case]) + 1).sum()), 2 * int(is_case.sum()) * int((~is_case).sum()))
+    return Fraction(
+        int((np.sign(scores[is_case, None] - scores[~is_case]) + 1).sum()),
+        2 * int(is_case.sum()) * int((~is_case).sum()),
+    )
 
 
 def brute_force(calls, is_case, training, steps):
@@ -29,7 +32,11 @@ def brute_force(calls, is_case, training, steps):
             if not any(cells):
                 groups = np.where(groups == group, -1, groups)
                 continue
-            cells = cells if all(cells) else [cell + Fraction(size, 2 * min(sizes)) for cell, size in zip(cells, sizes, strict=True)]
+            cells = (
+                cells
+                if all(cells)
+                else [cell + Fraction(size, 2 * min(sizes)) for cell, size in zip(cells, sizes, strict=True)]
+            )
             ratios[groups == group] = cells[0] / sizes[0] / (cells[1] / sizes[1])
         return groups, ratios
 
@@ -44,14 +51,23 @@ def brute_force(calls, is_case, training, steps):
         yield *chosen, best, state[1]
 
 
-@pytest.mark.parametrize(("people", "count", "missing", "cases"), [(30, 6, 0, 0.5), (41, 70, 0.1, 0.5), (90, 12, 0.2, 0.2), (150, 10, 0.03, 0.7), (700, 4, 0.1, 0.5)])
+@pytest.mark.parametrize(
+    ("people", "count", "missing", "cases"),
+    [(30, 6, 0, 0.5), (41, 70, 0.1, 0.5), (90, 12, 0.2, 0.2), (150, 10, 0.03, 0.7), (700, 4, 0.1, 0.5)],
+)
 @pytest.mark.parametrize("seed", [1, 2])
 def test_path_and_scores_equal_brute_force(people, count, missing, cases, seed, run_with):
     rng = np.random.default_rng(seed)
-    calls, is_case, training = random_calls(rng, people, count, missing), rng.random(people) < cases, np.arange(people) % 6 > 0
+    calls, is_case, training = (
+        random_calls(rng, people, count, missing),
+        rng.random(people) < cases,
+        np.arange(people) % 6 > 0,
+    )
     calls[:, -1] = calls[:, 0]  # a tie
     _, bim, fam = load(make("set", calls, is_case))
-    fileset = api.open_fileset(save("set", 2 - calls, bim.assign(FIRST=bim.SECOND, SECOND=bim.FIRST), fam) if seed == 2 else "set")
+    fileset = api.open_fileset(
+        save("set", 2 - calls, bim.assign(FIRST=bim.SECOND, SECOND=bim.FIRST), fam) if seed == 2 else "set"
+    )
     run_with(block_bytes=10 if seed == 2 else 1 << 19)
     found = api.forward_roc(fileset, api.fam_trait(fileset).among(training), search=api.Search(steps=7))
     expected = list(brute_force(calls, is_case, training, 7))
@@ -59,7 +75,9 @@ def test_path_and_scores_equal_brute_force(people, count, missing, cases, seed, 
         (f"v{j}", ["0|1,2", "0,1|2"][cut], float(auc)) for j, cut, auc, _ in expected
     ]
     api.write_model("model.tsv", found.model)
-    assert np.allclose(api.score(api.read_models("model.tsv"), fileset).columns["model"], np.log(expected[-1][3].astype(float)))
+    assert np.allclose(
+        api.score(api.read_models("model.tsv"), fileset).columns["model"], np.log(expected[-1][3].astype(float))
+    )
 
 
 def test_cross_validation_repeats_the_selection_and_stops_when_the_auc_does():
@@ -72,7 +90,9 @@ def test_cross_validation_repeats_the_selection_and_stops_when_the_auc_does():
         aucs = [float(exact_auc(ratios[held], is_case[held])) for *_, ratios in brute_force(calls, is_case, ~held, 6)]
         curves.append(aucs + aucs[-1:] * (6 - len(aucs)))
     means = np.mean(curves, axis=0)
-    whole, short = (api.forward_roc(fileset, trait, search=api.Search(4, max_steps=6, whole_path=flag)) for flag in (True, False))
+    whole, short = (
+        api.forward_roc(fileset, trait, search=api.Search(4, max_steps=6, whole_path=flag)) for flag in (True, False)
+    )
     assert [step["CV_AUC"] for step in whole.steps] == pytest.approx(means)
     assert 1 < whole.depth == short.depth == 1 + np.flatnonzero(np.diff(means) <= 0)[0]
     bagged = api.forward_roc(fileset, trait, search=api.Search(4, bags=5, max_steps=6))
@@ -82,7 +102,12 @@ def test_cross_validation_repeats_the_selection_and_stops_when_the_auc_does():
 def test_nothing_leaks_with_a_permuted_trait():
     rng = np.random.default_rng(4)
     fileset = api.open_fileset(make("set", random_calls(rng, 300, 200, 0.02)))
-    runs = [api.forward_roc(fileset, api.Trait("y", 1.0 * rng.permutation(300) % 2), search=api.Search(max_steps=3, whole_path=True)) for _ in range(60)]
+    runs = [
+        api.forward_roc(
+            fileset, api.Trait("y", 1.0 * rng.permutation(300) % 2), search=api.Search(max_steps=3, whole_path=True)
+        )
+        for _ in range(60)
+    ]
     assert np.mean([[step["CV_AUC"] for step in run.steps] for run in runs], axis=0) == pytest.approx(0.5, abs=0.017)
     assert np.mean([run.steps[2]["TRAIN_AUC"] for run in runs]) > 0.65
 
@@ -94,7 +119,12 @@ def exposed():
     is_case = 3 * (job == "mine") + 2 * (age > 50) + rng.logistic(size=900) > 2
     make("set", random_calls(rng, 900, 5), is_case)
     write_people("e.tsv", job=job, age=age)
-    return job, age, is_case, grisk("forward-roc --bfile set --exposure e.tsv --steps 2 --path steps.tsv --plot steps.svg")
+    return (
+        job,
+        age,
+        is_case,
+        grisk("forward-roc --bfile set --exposure e.tsv --steps 2 --path steps.tsv --plot steps.svg"),
+    )
 
 
 def test_exposures_split_and_give_probabilities(exposed):
@@ -103,7 +133,9 @@ def test_exposures_split_and_give_probabilities(exposed):
     assert model.table.RULE.iloc[-1] == f"job is mine & age above {np.median(age):g}"
     table = grisk("score --bfile set --exposure e.tsv --add probability --prevalence 0.01", model.out).table
     group = (job == "mine") & (age <= np.median(age))
-    assert np.allclose(table["SCORE:probability"][group], expit(logit(is_case[group].mean()) - logit(is_case.mean()) + logit(0.01)))
+    assert np.allclose(
+        table["SCORE:probability"][group], expit(logit(is_case[group].mean()) - logit(is_case.mean()) + logit(0.01))
+    )
 
 
 def test_exposures_that_do_not_fit_the_model_are_refused(exposed):

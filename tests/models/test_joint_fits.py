@@ -20,9 +20,15 @@ def test_logistic_equals_statsmodels(statistics, inheritance):
     clinic, outcome = read_table(CLINIC), load(STUDY)[2].PHENO.astype(int) - 1
     used = ((outcome >= 0) & clinic.age.notna()).to_numpy()
     copies = copies_of_a1(model, STUDY)[used]
-    columns = copies if inheritance == "additive" else np.where(np.isnan(np.tile(copies, 2)), np.nan, np.hstack([copies == 1, copies == 2]))
+    columns = (
+        copies
+        if inheritance == "additive"
+        else np.where(np.isnan(np.tile(copies, 2)), np.nan, np.hstack([copies == 1, copies == 2]))
+    )
     columns = np.where(np.isnan(columns), np.nanmean(columns, axis=0), columns)
-    fit = sm.Logit(outcome[used].to_numpy(), sm.add_constant(np.hstack([clinic[["age", "PC1"]][used], columns]))).fit(disp=0)
+    fit = sm.Logit(outcome[used].to_numpy(), sm.add_constant(np.hstack([clinic[["age", "PC1"]][used], columns]))).fit(
+        disp=0
+    )
     assert np.allclose(model.W1 if inheritance == "additive" else [*model.W1, *model.W2], fit.params[3:], atol=1e-7)
 
 
@@ -34,7 +40,11 @@ def test_logistic_with_separation_or_too_many_variants():
     Path("two.txt").write_text("v0 v1")
     model = grisk("weights --scheme logistic --all --bfile set --extract two.txt", statistics)
     assert "Firth" in model.err
-    assert np.allclose(model.table.sort_values("ID").W1, firth_fit(sm.add_constant(calls[:, :2]), 1 * (calls[:, 0] + calls[:, 1] > 2))[0][1:], atol=1e-3)
+    assert np.allclose(
+        model.table.sort_values("ID").W1,
+        firth_fit(sm.add_constant(calls[:, :2]), 1 * (calls[:, 0] + calls[:, 1] > 2))[0][1:],
+        atol=1e-3,
+    )
 
 
 def test_lasso_equals_statsmodels_with_unpenalised_covariates():
@@ -44,7 +54,9 @@ def test_lasso_equals_statsmodels_with_unpenalised_covariates():
     path = LassoPath(design, basis, outcome, True, np.ones(400, bool))
     path.move_to(0.03)
     penalties = 400 * 0.03 * (np.arange(14) >= 2)
-    theirs = sm.Logit(outcome, np.vstack([basis, design]).T).fit_regularized(alpha=penalties, disp=0, acc=1e-10).params[2:]
+    theirs = (
+        sm.Logit(outcome, np.vstack([basis, design]).T).fit_regularized(alpha=penalties, disp=0, acc=1e-10).params[2:]
+    )
     assert np.allclose(path.coefficients, theirs, atol=2e-3) and 2 <= np.count_nonzero(path.coefficients) < 12
 
 
@@ -73,7 +85,11 @@ def exact_means(calls, outcome, covariate):
         precision = x.T @ x + np.diag(1 / variances)
         beta = np.linalg.solve(precision, x.T @ y)
         prior = gammaln(joint.PRIOR_COUNTS + np.bincount(states, minlength=len(options[0]))).sum()
-        logs.append(prior - (np.linalg.slogdet(precision)[1] + np.log(variances).sum() + (people - 2) * np.log(y @ y - y @ x @ beta)) / 2)
+        logs.append(
+            prior
+            - (np.linalg.slogdet(precision)[1] + np.log(variances).sum() + (people - 2) * np.log(y @ y - y @ x @ beta))
+            / 2
+        )
         means.append(beta[:, None] * values)
     return np.average(means, axis=0, weights=np.exp(np.array(logs) - max(logs)))
 
@@ -85,7 +101,11 @@ def test_joint_means_equal_exact_enumeration():
     outcome = 0.5 * (calls[:, 0] > 0) + 0.3 * (calls[:, 2] == 2) + covariate + rng.normal(size=203)
     calls[rng.random(203) < 0.1, 2] = np.nan
     problem = joint.Problem(api.Trait("y", outcome, False), np.linalg.qr(sm.add_constant(covariate))[0].T * 203**0.5)
-    weights, _ = next(joint.fit_joint(api.open_fileset(make("set", calls)), [problem], sampler=joint.Sampler(sweeps=8000, burn_in=200)))
+    weights, _ = next(
+        joint.fit_joint(
+            api.open_fileset(make("set", calls)), [problem], sampler=joint.Sampler(sweeps=8000, burn_in=200)
+        )
+    )
     expected = exact_means(calls, outcome, covariate)
     assert np.abs(expected).max() > 0.1
     assert np.allclose(weights, expected, atol=0.005)
@@ -115,7 +135,9 @@ def test_a_fit_too_large_for_the_job_is_refused_at_once(monkeypatch):
 def test_joint_finds_nothing_where_ancestry_explains_the_trait():
     folder = SHARED / "snpstats-exercise"
     people = read_table(folder / "covariates.tsv")
-    people.assign(y=1 * (np.random.default_rng(5).random(1000) < np.where(people.stratum == "CEU", 0.7, 0.3))).to_csv("t.tsv", sep="\t", index=False)
+    people.assign(y=1 * (np.random.default_rng(5).random(1000) < np.where(people.stratum == "CEU", 0.7, 0.3))).to_csv(
+        "t.tsv", sep="\t", index=False
+    )
     command, gaps = f"weights --scheme joint --bfile {folder}/exercise --pheno t.tsv --pheno-name y", []
     for option in ("", f"--covar {folder}/covariates.tsv"):
         scores = grisk(f"score --bfile {folder}/exercise", grisk(f"{command} {option}").out).table.SCORE
@@ -124,11 +146,17 @@ def test_joint_finds_nothing_where_ancestry_explains_the_trait():
 
 
 def test_tune_chooses_the_best_of_its_curve_and_is_calibrated_on_new_people():
-    Path("s.toml").write_text('prevalence = 0.3\nnull_variants = 300\n[[loci]]\nmode = ["additive", "recessive"]\nodds_ratio = [1.3, 1.5, 1.8]\nfrequency = [0.3, 0.5]\n')
+    Path("s.toml").write_text(
+        'prevalence = 0.3\nnull_variants = 300\n[[loci]]\nmode = ["additive", "recessive"]\nodds_ratio = [1.3, 1.5, 1.8]\nfrequency = [0.3, 0.5]\n'
+    )
     grisk("simulate --scenario s.toml --cases 3000 --controls 7000 --out s")
     model = grisk("tune --bfile s.train --curve curve.tsv --plot tuning.pdf")
     curve = read_table(Path("curve.tsv"))
-    assert list(curve) == ["METHOD", "VARIANTS", "CV_AUC", "CV_SE"] and set(curve.METHOD) == {"joint", "additive", "nbc"}
+    assert list(curve) == ["METHOD", "VARIANTS", "CV_AUC", "CV_SE"] and set(curve.METHOD) == {
+        "joint",
+        "additive",
+        "nbc",
+    }
     assert model.header["method"] == curve.METHOD[curve.CV_AUC.idxmax()]
     scores = grisk("score --bfile s.test --add probability,z --prevalence 0.3", model.out).table
     fit = sm.Logit(scores.PHENO - 1, sm.add_constant(logit(scores["SCORE:probability"]))).fit(disp=0)
@@ -149,7 +177,10 @@ def test_tune_says_when_nothing_predicts():
     ("options", "methods"),
     [
         ("", "count,genotypic,dominant,recessive,best,bayes,logistic,lasso,forward-roc"),
-        (f"--pheno {CLINIC} --pheno-name level --covar {CLINIC} --covar-name age,site", "additive,genotypic,bayes,logistic,lasso,joint"),
+        (
+            f"--pheno {CLINIC} --pheno-name level --covar {CLINIC} --covar-name age,site",
+            "additive,genotypic,bayes,logistic,lasso,joint",
+        ),
     ],
 )
 def test_tune_runs_every_method(options, methods):

@@ -31,13 +31,18 @@ def test_intercept_and_slope_change_no_ranking(study):
     order = np.argsort(api.score(model, fileset).columns["SCORE"], kind="stable")
     for _ in range(3):
         moved = replace(model, calibration=Calibration(rng.normal(), rng.uniform(0.2, 2), 0.5))
-        assert list(np.argsort(api.score(moved, fileset, PROBABILITY).columns["SCORE:probability"], kind="stable")) == list(order)
+        assert list(
+            np.argsort(api.score(moved, fileset, PROBABILITY).columns["SCORE:probability"], kind="stable")
+        ) == list(order)
 
 
 @pytest.mark.parametrize("inheritance", ["genotypic", "additive"])
 def test_classifier_and_risk_score_differ_by_a_constant(study, inheritance):
     _, _, is_case, fileset, statistics = study
-    risk_score, classifier = api.make_weights(statistics, ALL, inheritance), api.make_classifier(statistics, ALL, inheritance, prior=0.3)
+    risk_score, classifier = (
+        api.make_weights(statistics, ALL, inheritance),
+        api.make_classifier(statistics, ALL, inheritance, prior=0.3),
+    )
     grs = api.score(risk_score, fileset).columns["SCORE"]
     nbc = api.score(classifier, fileset, api.Scoring(add=("class",), decision=api.Decision(loss_ratio=0.5))).columns
     shift = nbc["SCORE"][0] - grs[0]
@@ -52,7 +57,11 @@ def test_probabilities_equal_scikit_learns_and_a_missing_call_is_marginalised(st
     model = api.make_classifier(statistics, ALL, prior=prior, pseudocount=pseudocount)
     without_first = api.open_fileset(make("holes", np.column_stack([np.full(301, np.nan), calls[:, 1:]])))
     for people, columns in ((fileset, calls), (without_first, calls[:, 1:])):
-        theirs = CategoricalNB(alpha=pseudocount, class_prior=prior and [1 - prior, prior]).fit(columns, is_case).predict_proba(columns)
+        theirs = (
+            CategoricalNB(alpha=pseudocount, class_prior=prior and [1 - prior, prior])
+            .fit(columns, is_case)
+            .predict_proba(columns)
+        )
         assert np.allclose(api.score(model, people, PROBABILITY).columns["SCORE:probability"], theirs[:, 1], rtol=1e-10)
 
 

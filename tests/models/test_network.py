@@ -25,7 +25,9 @@ def draw(rng, panel):
     return calls, is_case, third
 
 
-@pytest.mark.parametrize(("panel", "as_exposure"), [("A", True), ("B", True), ("B", False), ("C", False), ("D", True), ("D", False)])
+@pytest.mark.parametrize(
+    ("panel", "as_exposure"), [("A", True), ("B", True), ("B", False), ("C", False), ("D", True), ("D", False)]
+)
 def test_links_appear_where_the_data_have_them(panel, as_exposure):
     rng = np.random.default_rng(ord(panel))
     for name in ("train", "test"):
@@ -34,7 +36,10 @@ def test_links_appear_where_the_data_have_them(panel, as_exposure):
             calls[:, 2] = 1 * third
         make(name, calls, is_case)
         write_people(f"{name}.tsv", smoker=np.where(third if as_exposure else rng.random(PEOPLE) < 0.5, "yes", "no"))
-    statistics, choice = grisk("assoc --bfile train").out, f"--top {3 if panel == 'C' or (panel, as_exposure) == ('D', False) else 2} --no-clump"
+    statistics, choice = (
+        grisk("assoc --bfile train").out,
+        f"--top {3 if panel == 'C' or (panel, as_exposure) == ('D', False) else 2} --no-clump",
+    )
     network = grisk(f"nbc {choice} --network --bfile train --exposure train.tsv", statistics)
     nodes = network.table.drop_duplicates("NODE").set_index("ID")
     links = {frozenset(pair) for pair in nodes.PARENT_ID.dropna().items()}
@@ -60,14 +65,30 @@ def test_missing_variables_are_summed_out_exactly():
     trait, exposures = api.fam_trait(fileset), api.read_variables(CLINIC, fileset.people, ["age"])
     model = api.fit_network(api.associate(fileset, trait), api.Choice(top=8, clump=False), fileset, trait, exposures)
     assert sum(parent is not None for parent in model.parents) >= 2
-    calls = fileset.calls(np.array([int(name[1:]) for name in model.variants.id.to_pylist()]), np.zeros(len(model.variants), bool))
-    flipped = np.array(fileset.variants.a1.to_pylist())[[int(name[1:]) for name in model.variants.id.to_pylist()]] != model.variants.a1.to_pylist()
+    calls = fileset.calls(
+        np.array([int(name[1:]) for name in model.variants.id.to_pylist()]), np.zeros(len(model.variants), bool)
+    )
+    flipped = (
+        np.array(fileset.variants.a1.to_pylist())[[int(name[1:]) for name in model.variants.id.to_pylist()]]
+        != model.variants.a1.to_pylist()
+    )
     age = exposures[0].values
-    levels = np.vstack([np.where(flipped[:, None] & (calls < 3), 2 - calls.astype(int), calls), np.where(np.isnan(age), 3, np.digitize(age, model.exposures[0].cuts, True))])
+    levels = np.vstack(
+        [
+            np.where(flipped[:, None] & (calls < 3), 2 - calls.astype(int), calls),
+            np.where(np.isnan(age), 3, np.digitize(age, model.exposures[0].cuts, True)),
+        ]
+    )
     scores = api.score(model, fileset, exposures=exposures).columns["SCORE"]
     for person in np.flatnonzero((levels == 3).any(axis=0)):
         chances = sum(
-            np.prod([table[:, 0 if parent is None else state[parent], level] for table, parent, level in zip(model.tables, model.parents, state, strict=True)], axis=0)
+            np.prod(
+                [
+                    table[:, 0 if parent is None else state[parent], level]
+                    for table, parent, level in zip(model.tables, model.parents, state, strict=True)
+                ],
+                axis=0,
+            )
             for state in itertools.product(*(range(3) if level == 3 else [level] for level in levels[:, person]))
         )
         assert scores[person] == pytest.approx(np.log(chances[0] / chances[1]))

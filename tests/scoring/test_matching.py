@@ -13,7 +13,12 @@ HEADER = "rsID chr_name chr_position effect_allele other_allele effect_weight al
 def fileset(rows, calls):
     """From rows of chromosome, ID, position and two alleles."""
     fam = load(make("set", calls))[2]
-    return save("set", calls, pd.DataFrame([row.split() for row in rows], columns=["CHROM", "ID", "POS", "FIRST", "SECOND"]).assign(CM=0), fam)
+    return save(
+        "set",
+        calls,
+        pd.DataFrame([row.split() for row in rows], columns=["CHROM", "ID", "POS", "FIRST", "SECOND"]).assign(CM=0),
+        fam,
+    )
 
 
 def catalog(*rows):
@@ -22,7 +27,18 @@ def catalog(*rows):
 
 
 def test_each_rows_fate():
-    sites = ["1 a 10 A G", "1 . 20 C A", "1 . 20 T A", "1 d 30 T C", "1 e 40 A C", "0 f 50 A G", "1 g 60 AT A", "1 h 60 A AT", "1 i 70 d D", "2 j 5 0 G"]
+    sites = [
+        "1 a 10 A G",
+        "1 . 20 C A",
+        "1 . 20 T A",
+        "1 d 30 T C",
+        "1 e 40 A C",
+        "0 f 50 A G",
+        "1 g 60 AT A",
+        "1 h 60 A AT",
+        "1 i 70 d D",
+        "2 j 5 0 G",
+    ]
     calls = random_calls(np.random.default_rng(1), 60, len(sites))
     calls[:, 9] = 0
     rows = {
@@ -61,7 +77,11 @@ def test_a_t_and_c_g_variants(witness, people, option, expected):
     save("panel", *load(fileset(sites, calls)))
     model = catalog("w 1 1 A G 0 0.5", "same 1 2 A T 1 0.2", "turned 1 3 C G 10 0.2", "even 1 4 A T 100 0.5")
     result = grisk(f"score {model} --bfile {fileset(sites, calls[:people])} --min-match 0 {option}")
-    sums = {"as written": calls @ [0, 1, 10, 100], "by frequency": calls[:, 1] + 10 * (2 - calls[:, 2]), "dropped": np.zeros(200)}
+    sums = {
+        "as written": calls @ [0, 1, 10, 100],
+        "by frequency": calls[:, 1] + 10 * (2 - calls[:, 2]),
+        "dropped": np.zeros(200),
+    }
     assert np.array_equal(result.table.m, sums[expected][:people])
     assert ("could show the strand" in result.err) == (witness == "A G" and not option)
 
@@ -69,7 +89,10 @@ def test_a_t_and_c_g_variants(witness, people, option, expected):
 def test_an_unmatched_variant_takes_w_missing(model):
     calls, bim, fam = load(STUDY)
     lost = (read_table(model).ID[19] == bim.ID).to_numpy()
-    absent, uncalled = save("absent", calls[:, ~lost], bim[~lost], fam), save("uncalled", np.where(lost, np.nan, calls), bim, fam)
+    absent, uncalled = (
+        save("absent", calls[:, ~lost], bim[~lost], fam),
+        save("uncalled", np.where(lost, np.nan, calls), bim, fam),
+    )
     assert grisk(f"score {model} --bfile {absent}").out == grisk(f"score {model} --bfile {uncalled}").out
 
 
@@ -81,4 +104,6 @@ def test_poor_matches_stop_with_their_cause(model):
     heavy = catalog(*light, "apoe 1 5 A G 3 NA")
     assert "the heaviest unmatched variant is apoe" in refused(f"score {heavy} --bfile {STUDY}")
     assert list(grisk(f"score {heavy} {model} --bfile {STUDY} --skip-unmatched").table)[3:] == ["model"]
-    assert "v0 is listed twice with different weights" in refused(f"score {catalog(*light, light[0].replace('0.01', '0.02'))} --bfile {STUDY}")
+    assert "v0 is listed twice with different weights" in refused(
+        f"score {catalog(*light, light[0].replace('0.01', '0.02'))} --bfile {STUDY}"
+    )

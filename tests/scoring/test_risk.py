@@ -16,8 +16,13 @@ def calibrated(statistics):
 
 
 def test_calibration_is_the_logistic_fit_of_trait_on_score(calibrated):
-    scores = grisk(f"score --bfile {STUDY} --add probability,z,percentile --prevalence study", calibrated.out).table.dropna()
-    fit, controls = sm.Logit(scores.PHENO - 1, sm.add_constant(scores.SCORE)).fit(disp=0), scores.SCORE[scores.PHENO == 1]
+    scores = grisk(
+        f"score --bfile {STUDY} --add probability,z,percentile --prevalence study", calibrated.out
+    ).table.dropna()
+    fit, controls = (
+        sm.Logit(scores.PHENO - 1, sm.add_constant(scores.SCORE)).fit(disp=0),
+        scores.SCORE[scores.PHENO == 1],
+    )
     assert [float(calibrated.header[key]) for key in ("intercept", "slope")] == pytest.approx(list(fit.params))
     assert np.allclose(scores["SCORE:probability"], fit.predict())
     assert np.allclose(scores["SCORE:z"], (scores.SCORE - controls.mean()) / controls.std())
@@ -26,7 +31,9 @@ def test_calibration_is_the_logistic_fit_of_trait_on_score(calibrated):
 
 
 def test_prevalence_moves_the_intercept_and_the_loss_ratio_draws_the_class(calibrated):
-    table = grisk(f"score --bfile {STUDY} --add probability,class --prevalence 0.05 --loss-ratio 0.1", calibrated.out).table
+    table = grisk(
+        f"score --bfile {STUDY} --add probability,class --prevalence 0.05 --loss-ratio 0.1", calibrated.out
+    ).table
     intercept, slope, prior = (float(calibrated.header[key]) for key in ("intercept", "slope", "prior"))
     assert np.allclose(table["SCORE:probability"], expit(intercept + slope * table.SCORE + logit(0.05) - logit(prior)))
     assert list(table["SCORE:class"] == 2) == list(table["SCORE:probability"] > 0.1 / 1.1)
@@ -41,8 +48,13 @@ def test_a_threshold_needs_no_calibration(model):
 def test_no_probability_is_given_that_would_mislead(model, calibrated, statistics):
     assert "--calibrate" in refused(f"score {model} --bfile {STUDY} --add probability --prevalence 0.1")
     assert "--prevalence" in refused(f"score --bfile {STUDY} --add class", calibrated.out, status=2)
-    assert "whole model" in refused(f"score --bfile {STUDY} --add probability --prevalence 0.1 --nested 1:3", calibrated.out)
-    assert "SCORE:probability" in grisk(f"score --bfile {STUDY} --add probability", grisk(f"nbc {statistics} --top 3 --prior 0.02").out).out
+    assert "whole model" in refused(
+        f"score --bfile {STUDY} --add probability --prevalence 0.1 --nested 1:3", calibrated.out
+    )
+    assert (
+        "SCORE:probability"
+        in grisk(f"score --bfile {STUDY} --add probability", grisk(f"nbc {statistics} --top 3 --prior 0.02").out).out
+    )
     other_trait = grisk(f"assoc --bfile {STUDY} --pheno {CLINIC} --pheno-name status").out
     assert "give the same --pheno" in refused(f"weights --top 3 --calibrate --bfile {STUDY}", other_trait)
 

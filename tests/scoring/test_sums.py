@@ -12,7 +12,9 @@ COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
 
 def scores_of(path, *prefixes, **options):
-    return api.score(api.read_models(path), api.open_fileset(*prefixes), api.Scoring(**options)).columns[Path(path).stem]
+    return api.score(api.read_models(path), api.open_fileset(*prefixes), api.Scoring(**options)).columns[
+        Path(path).stem
+    ]
 
 
 @pytest.fixture(params=["grisk", "pgs", "plink"])
@@ -37,9 +39,16 @@ def test_how_the_data_are_written_changes_no_score(weights, run_with):
     rng, expected = np.random.default_rng(1), scores_of(weights, STUDY)
     some, order = rng.random(len(bim)) < 0.5, rng.permutation(len(bim))
     swapped = bim.assign(FIRST=bim.SECOND.where(some, bim.FIRST), SECOND=bim.FIRST.where(some, bim.SECOND))
-    flipped = bim.assign(**{side: bim[side].str.translate(COMPLEMENT).where(some, bim[side]) for side in ("FIRST", "SECOND")})
+    flipped = bim.assign(
+        **{side: bim[side].str.translate(COMPLEMENT).where(some, bim[side]) for side in ("FIRST", "SECOND")}
+    )
     respelled = bim.assign(CHROM="chr" + bim.CHROM.replace({"1": "01", "X": "23", "MT": "M"}))
-    filesets = [(np.where(some, 2 - calls, calls), swapped), (calls, flipped), (calls[:, order], bim.iloc[order]), (calls, respelled)]
+    filesets = [
+        (np.where(some, 2 - calls, calls), swapped),
+        (calls, flipped),
+        (calls[:, order], bim.iloc[order]),
+        (calls, respelled),
+    ]
     if "WEIGHT" not in Path(weights).read_text():
         filesets.append((calls, respelled.assign(ID=".")))
     for values, variants in filesets:
@@ -61,7 +70,9 @@ def test_models_scored_together_equal_each_alone(count):
     for path in paths:
         rows = bim.sample(90, random_state=rng)
         alleles = rows.FIRST.where(rng.random(90) < 0.5, rows.SECOND)
-        pd.DataFrame({"ID": rows.ID, "A": alleles, "W": rng.normal(size=90)}).to_csv(path, sep=" ", header=False, index=False)
+        pd.DataFrame({"ID": rows.ID, "A": alleles, "W": rng.normal(size=90)}).to_csv(
+            path, sep=" ", header=False, index=False
+        )
     together = api.score(api.read_models(*paths), api.open_fileset(STUDY)).columns
     assert all(np.array_equal(together[Path(path).stem], scores_of(path, STUDY)) for path in paths)
 
@@ -143,5 +154,7 @@ def test_half_and_half_on_real_genotypes():
     grisk("weights --top 45 -o model.tsv", grisk("assoc --bfile train").out)
     scores = grisk("score model.tsv --bfile test")
     assert np.allclose(scores.table.model, plain_scores(read_table(Path("model.tsv")), "test"), rtol=0, atol=1e-12)
-    assert grisk("evaluate", scores.out).table.AUC[0] == pytest.approx(roc_auc_score(scores.table.PHENO, scores.table.model), abs=1e-12)
+    assert grisk("evaluate", scores.out).table.AUC[0] == pytest.approx(
+        roc_auc_score(scores.table.PHENO, scores.table.model), abs=1e-12
+    )
     assert grisk("score model.tsv --bfile one").out.splitlines()[1] == scores.out.splitlines()[4]

@@ -15,7 +15,11 @@ from tests.oracles import copies_of_a1, load
 
 def risk_copies(prefix, part):
     truth = read_table(Path(f"{prefix}.truth.tsv")).dropna(subset="POS")
-    return truth, copies_of_a1(truth.assign(A1=truth.RISK_ALLELE), f"{prefix}.{part}"), load(f"{prefix}.{part}")[2].PHENO.to_numpy() == "2"
+    return (
+        truth,
+        copies_of_a1(truth.assign(A1=truth.RISK_ALLELE), f"{prefix}.{part}"),
+        load(f"{prefix}.{part}")[2].PHENO.to_numpy() == "2",
+    )
 
 
 def test_causal_genotypes_follow_the_2012_papers_frequencies():
@@ -26,8 +30,14 @@ def test_causal_genotypes_follow_the_2012_papers_frequencies():
     for row, column in zip(truth.itertuples(), copies.T.astype(int), strict=True):
         minor, ratio = 1 - row.FREQUENCY, row.ODDS_RATIO
         controls = np.array([minor**2, 2 * minor * (1 - minor), (1 - minor) ** 2])
-        cases = controls * {"additive": [1, ratio, ratio**2], "recessive": [1, 1, ratio], "dominant": [1, ratio, ratio]}[row.MODE]
-        p_values += [stats.chisquare(np.bincount(column[side], minlength=3), 3000 * chances / chances.sum()).pvalue for side, chances in ((is_case, cases), (~is_case, controls))]
+        cases = (
+            controls
+            * {"additive": [1, ratio, ratio**2], "recessive": [1, 1, ratio], "dominant": [1, ratio, ratio]}[row.MODE]
+        )
+        p_values += [
+            stats.chisquare(np.bincount(column[side], minlength=3), 3000 * chances / chances.sum()).pvalue
+            for side, chances in ((is_case, cases), (~is_case, controls))
+        ]
     assert stats.kstest(p_values, "uniform").pvalue > 0.001
 
 
@@ -39,9 +49,14 @@ def test_null_variants_are_independent_and_share_frequencies_between_the_sets():
     assert np.isnan(train).mean() == pytest.approx(0.1, abs=0.001)
     assert np.quantile(frequency, [0.25, 0.5, 0.75]) == pytest.approx([0.25, 0.3, 0.35], abs=0.01)
     assert np.std(frequency - np.nanmean(test, axis=0) / 2) == pytest.approx((2 * 0.207 / 3600) ** 0.5, rel=0.1)
-    assert (train == 1).sum() / (~np.isnan(train)).sum() == pytest.approx(np.mean(2 * frequency * (1 - frequency)), abs=0.002)
+    assert (train == 1).sum() / (~np.isnan(train)).sum() == pytest.approx(
+        np.mean(2 * frequency * (1 - frequency)), abs=0.002
+    )
     centred = np.nan_to_num(train - 2 * frequency)
-    assert np.abs(np.corrcoef(centred.T) - np.eye(1500)).max() < 0.13 and np.abs(np.corrcoef(centred) - np.eye(2001)).max() < 0.16
+    assert (
+        np.abs(np.corrcoef(centred.T) - np.eye(1500)).max() < 0.13
+        and np.abs(np.corrcoef(centred) - np.eye(2001)).max() < 0.16
+    )
     assert stats.kstest(grisk("assoc --bfile s.train").table.P, "uniform").pvalue > 0.001
 
 
@@ -49,12 +64,17 @@ def test_logistic_penetrance_has_the_stated_odds_ratios():
     grisk("simulate --preset roc-1 --cases 40000 --controls 40000 --null-variants 0 --out s")
     _, copies, is_case = risk_copies("s", "train")
     (a, b, c), e = copies.T, read_table(Path("s.train.exposure.tsv")).e.to_numpy()
-    fit = sm.Logit(is_case, sm.add_constant(np.column_stack([a, b == 2, c >= 1, e, (a >= 1) * e, (b == 2) & (c >= 1)]))).fit(disp=0)
+    fit = sm.Logit(
+        is_case, sm.add_constant(np.column_stack([a, b == 2, c >= 1, e, (a >= 1) * e, (b == 2) & (c >= 1)]))
+    ).fit(disp=0)
     assert np.abs((fit.params[1:] - np.log([1.2, 1.3, 1.5, 1.4, 1.7, 1.4])) / fit.bse[1:]).max() < 3.5
     assert 0.05 * e[is_case].mean() + 0.95 * e[~is_case].mean() == pytest.approx(0.45, abs=0.008)
 
 
-@pytest.mark.parametrize(("preset", "auc"), [("roc-1", 0.651), ("roc-2a", 0.690), ("roc-2b", 0.687), ("roc-2c", 0.712), ("roc-3", 0.801), ("grs-nbc", 0.835)])
+@pytest.mark.parametrize(
+    ("preset", "auc"),
+    [("roc-1", 0.651), ("roc-2a", 0.690), ("roc-2b", 0.687), ("roc-2c", 0.712), ("roc-3", 0.801), ("grs-nbc", 0.835)],
+)
 def test_presets_have_their_true_aucs(preset, auc):
     scenario = replace(api.read_scenario(api.preset_files()[preset]), cases=40_000, controls=40_000)
     cohort = api.Study(scenario).cohort("test")

@@ -43,8 +43,13 @@ def test_layout_of_fam_and_bim_changes_nothing(copy, statistics, change):
 
 def test_ids_stay_as_typed_and_chromosomes_get_one_spelling():
     calls, bim, fam = load(make("set", random_calls(np.random.default_rng(1), 5, 9)))
-    ids, labels = ["007", "NA", "1e5", "a#b", '"x'], ["01", "chr1", "23", "chrX", "24", "25", "26", "chrM", "scaffold_7"]
-    fileset = api.open_fileset(save("odd", calls, bim.assign(CHROM=labels, POS=["1e+05", "0", "-5", *"654321"]), fam.assign(IID=ids)))
+    ids, labels = (
+        ["007", "NA", "1e5", "a#b", '"x'],
+        ["01", "chr1", "23", "chrX", "24", "25", "26", "chrM", "scaffold_7"],
+    )
+    fileset = api.open_fileset(
+        save("odd", calls, bim.assign(CHROM=labels, POS=["1e+05", "0", "-5", *"654321"]), fam.assign(IID=ids))
+    )
     assert fileset.people.iid.to_pylist() == ids
     assert fileset.variants.chrom.to_pylist() == ["1", "1", "X", "X", "Y", "XY", "MT", "MT", "scaffold_7"]
     assert fileset.variants.pos.tolist()[:3] == [100_000, 0, -5]
@@ -62,7 +67,11 @@ def test_ids_stay_as_typed_and_chromosomes_get_one_spelling():
         ("bim", lambda text: text.replace(b"\t120000\t", b"\tabc\t"), "copy.bim, line 3: position is 'abc'"),
         ("bim", lambda text: text.replace(b"\t120000\t", b"\t"), "line 3: 5 fields where 6"),
         ("bim", lambda text: text.replace(b"MT\t", b"27\t"), "--autosomes"),
-        ("bim", lambda text: text.replace(b"XY\t", b"24\t").replace(b"Y\t", b"2\t"), "females have calls on chromosome 24"),
+        (
+            "bim",
+            lambda text: text.replace(b"XY\t", b"24\t").replace(b"Y\t", b"2\t"),
+            "females have calls on chromosome 24",
+        ),
     ],
 )
 def test_a_broken_fileset_is_refused_with_its_cause(copy, extension, change, cause):

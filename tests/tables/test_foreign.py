@@ -45,9 +45,13 @@ def only_model(text, **options):
 def test_catalog_files(name, count, variant, weights):
     ((label, model),) = api.read_models(SHARED / "pgs" / name)
     assert label == name.split(".")[0] and first_row(model.variants) == variant
-    assert model.table()[0] == pytest.approx(weights if isinstance(weights, list) else [0, weights, 2 * weights], rel=1e-12)
+    assert model.table()[0] == pytest.approx(
+        weights if isinstance(weights, list) else [0, weights, 2 * weights], rel=1e-12
+    )
     with (gzip.open if name.endswith(".gz") else open)(SHARED / "pgs" / name, "rt") as file:
-        assert len(model.variants) == sum(not line.startswith("#") for line in file) - 1 == (count or len(model.variants))
+        assert (
+            len(model.variants) == sum(not line.startswith("#") for line in file) - 1 == (count or len(model.variants))
+        )
 
 
 @needs_public_data
@@ -60,7 +64,13 @@ def test_catalog_files(name, count, variant, weights):
         ("sumstats/plink19-ci.assoc.logistic", ("1", 78730865, "rs35978825", "T", "."), "T", math.log(1.03), 0.6118),
         ("sumstats/plink19.assoc", ("10", 101955, "rs7909677", "G", "A"), "G", math.log(0.9074), 0.6222),
         ("sumstats/plink19.assoc.logistic", ("10", 101955, "rs7909677", "G", "."), "G", math.log(0.9039), 0.6154),
-        ("sumstats/plink2.PHENO1.glm.logistic.hybrid", ("10", 101955, "rs7909677", "G", "A"), "G", math.log(0.903861), 0.615426),
+        (
+            "sumstats/plink2.PHENO1.glm.logistic.hybrid",
+            ("10", 101955, "rs7909677", "G", "A"),
+            "G",
+            math.log(0.903861),
+            0.615426,
+        ),
         ("sumstats/regenie.regenie", ("1", 1, "1", "2", "1"), "1", 0.0775674, 10**-0.133163),
         ("sumstats/saige.txt", ("1", 4, "rs4", "C", "A"), "C", -0.0665671, 0.933054),
         ("lassosum/summarystats.txt", ("21", 24809320, "rs200704", "T", "A"), "A", math.log(1.01), 0.66),
@@ -76,7 +86,12 @@ def test_summary_statistics(name, variant, effect_allele, effect, p):
 
 def test_gwas_ssf_keeps_the_rank_of_tiny_p_values():
     header = "chromosome base_pair_location effect_allele other_allele odds_ratio standard_error effect_allele_frequency p_value info"
-    rows = ["1 100 A G 2 #NA 0.2 1e-320 0.9", "25 100 T C 0.5 0.1 #NA 6.7e-536 1", "2 100 G A 1.1 0.1 0.001 0.2 1", "3 9 G A 9 1 0.3 0.03 0.2"]
+    rows = [
+        "1 100 A G 2 #NA 0.2 1e-320 0.9",
+        "25 100 T C 0.5 0.1 #NA 6.7e-536 1",
+        "2 100 G A 1.1 0.1 0.001 0.2 1",
+        "3 9 G A 9 1 0.3 0.03 0.2",
+    ]
     Path("gwas.tsv").write_text("\n".join([header, *rows]).replace(" ", "\t"))
     model = grisk("weights gwas.tsv --top 3 --min-info 0.8").table
     assert list(model.CHROM) == ["MT", "1", "2"]
@@ -97,11 +112,16 @@ def test_catalog_flags_and_weight_types():
     header = "rsID\teffect_allele\teffect_weight\tweight_type\tis_dominant\tis_recessive\tis_haplotype\n"
     rows = "a\tA\t2\t\tTrue\tFalse\t\nb\tA\t3\tbeta\tFalse\tTrue\t\nc\tA\t4\tHR\t\t\t\nd\tA\t\t\t\t\tTrue\n"
     model = only_model("#weight_type=OR\n" + header + rows)
-    assert model.table()[:3] == pytest.approx(np.array([[0, math.log(2), math.log(2)], [0, 0, 3], [0, math.log(4), math.log(16)]]))
+    assert model.table()[:3] == pytest.approx(
+        np.array([[0, math.log(2), math.log(2)], [0, 0, 3], [0, math.log(4), math.log(16)]])
+    )
     assert list(model.unusable) == [False, False, False, True]
 
 
-@pytest.mark.parametrize(("header", "names"), [("", ["s_1", "s_2"]), ("SNP A1 old new\n", ["s_old", "s_new"]), ("x yy first second\n", ["s_first", "s_second"])])
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [("", ["s_1", "s_2"]), ("SNP A1 old new\n", ["s_old", "s_new"]), ("x yy first second\n", ["s_first", "s_second"])],
+)
 def test_each_column_of_a_plink_score_file_is_a_model(header, names):
     Path("s.txt").write_text(header + "v1 A 0.5 1\nv2 C -2 0\n")
     models = dict(api.read_models("s.txt"))
@@ -127,7 +147,10 @@ def complete():
     return save("complete", np.where(female_y, np.nan, np.nan_to_num(calls)), bim, fam)
 
 
-@pytest.mark.parametrize(("scheme", "style"), [("additive", "plink"), ("count", "plink"), ("additive", "pgs"), ("count", "pgs"), ("genotypic", "pgs")])
+@pytest.mark.parametrize(
+    ("scheme", "style"),
+    [("additive", "plink"), ("count", "plink"), ("additive", "pgs"), ("count", "pgs"), ("genotypic", "pgs")],
+)
 def test_an_exported_model_reads_back_to_the_same_scores(statistics, complete, scheme, style):
     command = f"weights {statistics} --all --scheme {scheme}"
     scores = grisk(f"score --bfile {complete}", grisk(f"{command} --format {style}").out).table.SCORE
@@ -140,12 +163,18 @@ def test_plink_gives_an_exported_model_the_same_scores(statistics, complete, sch
     command = f"weights {statistics} --all --scheme {scheme}"
     grisk(f"{command} --format plink -o exported.txt")
     plink(f"plink2 --bfile {complete} --score exported.txt header no-mean-imputation cols=+scoresums --out theirs")
-    assert np.allclose(read_table(Path("theirs.sscore")).SCORE1_SUM, grisk(f"score --bfile {complete}", grisk(command).out).table.SCORE, atol=1e-4)
+    assert np.allclose(
+        read_table(Path("theirs.sscore")).SCORE1_SUM,
+        grisk(f"score --bfile {complete}", grisk(command).out).table.SCORE,
+        atol=1e-4,
+    )
 
 
 def test_a_format_that_cannot_hold_the_model_is_refused(statistics):
     assert "not additive" in refused(f"weights {statistics} --top 5 --scheme genotypic --format plink -o out.txt")
-    assert "cannot hold a calibration" in refused(f"weights {statistics} --top 5 --calibrate --bfile {STUDY} --format pgs", status=2)
+    assert "cannot hold a calibration" in refused(
+        f"weights {statistics} --top 5 --calibrate --bfile {STUDY} --format pgs", status=2
+    )
 
 
 @needs_public_data

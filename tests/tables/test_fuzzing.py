@@ -10,14 +10,39 @@ import pytest
 from grisk_cli import api
 from tests.driving import CLINIC, STUDY, TESTDATA
 
-SPLINTERS = [b"", b"\t", b"\n", b" ", b",", b";", b'"', b"#", b"\r", b"\0", b"\xff", b"NA", b"-", b"-1", b"0", b"1e999", b"nan", b"=", b"\xc2\xb2", b"9" * 25]
+SPLINTERS = [
+    b"",
+    b"\t",
+    b"\n",
+    b" ",
+    b",",
+    b";",
+    b'"',
+    b"#",
+    b"\r",
+    b"\0",
+    b"\xff",
+    b"NA",
+    b"-",
+    b"-1",
+    b"0",
+    b"1e999",
+    b"nan",
+    b"=",
+    b"\xc2\xb2",
+    b"9" * 25,
+]
 STORED = TESTDATA / "formats"
 
 
 def damaged(data, rng):
     for _ in range(rng.integers(1, 4)):
         lines = data.splitlines(True) or [b""]
-        at, line, splinter = rng.integers(len(data) + 1), rng.integers(len(lines)), SPLINTERS[rng.integers(len(SPLINTERS))]
+        at, line, splinter = (
+            rng.integers(len(data) + 1),
+            rng.integers(len(lines)),
+            SPLINTERS[rng.integers(len(SPLINTERS))],
+        )
         cells = lines[line].split(b"\t")
         cells[rng.integers(len(cells))] = splinter
         data = [
@@ -52,15 +77,27 @@ READERS = {
     "fam": (lambda: head(f"{STUDY}.fam", None), open_with("fam")),
     "bim": (lambda: head(f"{STUDY}.bim", None), open_with("bim")),
     "trait": (lambda: head(CLINIC), lambda path, fileset: api.read_trait(path, fileset.people, "status")),
-    "covariates": (lambda: head(CLINIC).replace(b"\t", b","), lambda path, fileset: api.read_variables(path, fileset.people)),
+    "covariates": (
+        lambda: head(CLINIC).replace(b"\t", b","),
+        lambda path, fileset: api.read_variables(path, fileset.people),
+    ),
     "people": (lambda: b"f0 p0\nf0 p1\n", lambda path, fileset: api.read_people_list(path).members(fileset.people)),
     "variants": (lambda: b"SNP\nv1\nv2\n", lambda path, _: api.read_variant_list(path)),
-    "statistics": (lambda: head(STORED / "statistics.tsv"), lambda path, _: api.make_classifier(api.read_statistics(path), api.Choice(top=3))),
-    "glm": (lambda: head(TESTDATA / "expected/glm.tsv"), lambda path, _: api.make_weights(api.read_statistics(path), api.Choice(top=3))),
+    "statistics": (
+        lambda: head(STORED / "statistics.tsv"),
+        lambda path, _: api.make_classifier(api.read_statistics(path), api.Choice(top=3)),
+    ),
+    "glm": (
+        lambda: head(TESTDATA / "expected/glm.tsv"),
+        lambda path, _: api.make_weights(api.read_statistics(path), api.Choice(top=3)),
+    ),
     "scores": (lambda: head(TESTDATA / "scores.tsv"), lambda path, _: api.evaluate(api.read_scores(path))),
     "scenario": (lambda: api.preset_files()["roc-1"].read_bytes(), lambda path, _: api.read_scenario(path)),
     "plink": (lambda: b"v1\tA\t0.5\nv2\tC\t1\n", score_with),
-    **{kind: (lambda kind=kind: head(STORED / f"{kind}.tsv", None), score_with) for kind in ("weights", "groups", "network", "pgs")},
+    **{
+        kind: (lambda kind=kind: head(STORED / f"{kind}.tsv", None), score_with)
+        for kind in ("weights", "groups", "network", "pgs")
+    },
 }
 
 

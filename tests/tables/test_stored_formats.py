@@ -21,5 +21,7 @@ def test_a_stored_model_gives_its_stored_scores_and_is_written_back_unchanged(ki
 
 
 def test_stored_tables_open():
-    assert np.array_equal(api.read_statistics(STORED / "statistics.tsv").columns["BETA"], read_table(STORED / "statistics.tsv").BETA)
+    assert np.array_equal(
+        api.read_statistics(STORED / "statistics.tsv").columns["BETA"], read_table(STORED / "statistics.tsv").BETA
+    )
     assert api.read_scores(STORED / "scores.tsv").names == ["weights", "groups", "network"]
