@@ -64,7 +64,10 @@ def counts(name: str, options: str = "") -> Race:
 
 def score(name: str, foreign: list[str] | None = None, columns: int = 1) -> Race:
     ours, theirs = (foreign[0],) * 2 if foreign else (sets.model(name), f"{sets.model(name, 'plink')} header")
-    peer = f"plink2 --bfile {sets.fileset(name)} --score {theirs} cols=fid,scoresums --score-col-nums {f'3-{2 + columns}' if columns > 1 else 3} {PLINK}"
+    peer = (
+        f"plink2 --bfile {sets.fileset(name)} --score {theirs} cols=fid,scoresums --score-col-nums "
+        f"{f'3-{2 + columns}' if columns > 1 else 3} {PLINK}"
+    )
     return Race(f"grisk score {ours} --bfile {sets.fileset(name)} -o out.tsv", peer, same_scores)
 
 
@@ -78,7 +81,10 @@ def nested() -> Race:
 def clump() -> Race:
     prefix = f"{sets.linked_study('sparse', people=80_000)}.train"
     table = sets.made("linked.statistics.tsv", f"grisk assoc --bfile {prefix}")
-    peer = f"plink1.9 --bfile {prefix} --allow-no-sex --clump {table} --clump-snp-field ID --clump-p1 1 --clump-p2 1 --clump-r2 0.1 --clump-kb 250 {PLINK}"
+    peer = (
+        f"plink1.9 --bfile {prefix} --allow-no-sex --clump {table} --clump-snp-field ID --clump-p1 1 "
+        f"--clump-p2 1 --clump-r2 0.1 --clump-kb 250 {PLINK}"
+    )
     return Race(f"grisk weights {table} --all --clump --bfile {prefix} -o out.tsv", peer)
 
 
@@ -163,7 +169,8 @@ def run_races(chosen: Callable[[str], bool]) -> Iterator[str]:
             yield f"{job}: {ours.megabytes:.0f} MB, for a target of {most:.0f}"
     if chosen("60 models"):
         ours = measure(
-            f"grisk score {' '.join(sets.random_scores('dense', 'million', 1_000_000, files=60))} --bfile dense.train -o out.tsv",
+            "grisk score "
+            f"{' '.join(sets.random_scores('dense', 'million', 1_000_000, files=60))} --bfile dense.train -o out.tsv",
             1,
         )
         print_row(

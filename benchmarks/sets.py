@@ -36,7 +36,8 @@ def fileset(name: str) -> str:
         Path("rare.toml").write_text("null_frequency = [0.00005, 0.005]")
         source, causal = ("--scenario rare.toml", 0) if name == "rare" else ("--preset grs-nbc", 75)
         run(
-            f"grisk simulate {source} --cases {cases} --controls {controls} --null-variants {variants - causal} --missing-rate {missing} --out {name}"
+            f"grisk simulate {source} --cases {cases} --controls {controls} --null-variants "
+            f"{variants - causal} --missing-rate {missing} --out {name}"
         )
         for file in Path().glob(f"{name}.test.*"):
             file.unlink()

@@ -35,10 +35,12 @@ def main(figure_path, *folders):
     print(f"| Variants | {' | '.join(map(str, SIZES))} | Peak |\n|---|{'---|' * (len(SIZES) + 1)}")
     for model, curve in curves.items():
         print(
-            f"| {MODELS[model]} | {' | '.join(f'{curve[size - 1]:.3f}' for size in SIZES)} | {curve.max():.3f} at {curve.argmax() + 1} |"
+            f"| {MODELS[model]} | {' | '.join(f'{curve[size - 1]:.3f}' for size in SIZES)} | "
+            f"{curve.max():.3f} at {curve.argmax() + 1} |"
         )
     print(
-        f"\nThe greatest gap between naive Bayes and genotypic weights is {np.abs(curves['nbc'] - curves['genotypic']).max():.1g}."
+        "\nThe greatest gap between naive Bayes and genotypic weights is "
+        f"{np.abs(curves['nbc'] - curves['genotypic']).max():.1g}."
     )
 
     figure = new_figure(9, 3.9)

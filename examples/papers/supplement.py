@@ -62,7 +62,8 @@ def main(folder):
             print(f"| `{setting}` | {METHODS[method]} | {len(aucs):,} | {' | '.join(cells)} |")
         print()
     print(
-        f"### The ensemble\n\n| Preset | Replicates | One path | `--ensemble` | Random forest | True model |\n{'|---' * 6}|"
+        "### The ensemble\n\n| Preset | Replicates | One path | `--ensemble` | "
+        f"Random forest | True model |\n{'|---' * 6}|"
     )
     for setting, aucs in sorted(results.items()):
         if count := len(aucs.get("ensemble", [])):

@@ -73,9 +73,17 @@ class AdjustedFits:
         methods = np.where(fit == FIRTH, adjusted.FIRTH, adjusted.LOGISTIC if self._binary else adjusted.LINEAR) * todo
         fits = np.full((len(block), 2), np.nan)
         adjusted.fit_adjusted(
-            block, self._mask, methods, (pooled[:, 2] - pooled[:, 0]) / np.maximum(called, 1), called / len(self._outcome),
-            self._tiles, self._by_person, self._per_person, self._null.deviance, fits,
-        )  # fmt: skip
+            block,
+            self._mask,
+            methods,
+            (pooled[:, 2] - pooled[:, 0]) / np.maximum(called, 1),
+            called / len(self._outcome),
+            self._tiles,
+            self._by_person,
+            self._per_person,
+            self._null.deviance,
+            fits,
+        )
         freedom = called - len(self._basis) - 1
         for row in np.flatnonzero(todo & np.isnan(fits[:, 0])):
             calls = unpack(block[row : row + 1], self._columns)[0]

@@ -28,7 +28,7 @@ def complete_cases(trait: Trait, covariates: Sequence[Variable]) -> Trait:
 
 def _columns(covariate: Variable, included: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     values = covariate.values[included]
-    levels = np.unique(values) if covariate.levels else []
+    levels = np.unique(values)
     if len(levels) < 2 or not covariate.levels:
         yield covariate.name, values
     else:
@@ -61,7 +61,8 @@ def covariate_basis(covariates: Sequence[Variable], included: np.ndarray, report
             used += share > _COLLINEAR
             if share <= _COLLINEAR and report:
                 log.warning(
-                    f"dropped covariate {name}: {'constant' if np.ptp(column) == 0 else 'collinear with those before it'}"
+                    f"dropped covariate {name}: "
+                    f"{'constant' if np.ptp(column) == 0 else 'collinear with those before it'}"
                 )
     return basis[:used]
 

@@ -101,4 +101,4 @@ def wald_test(fit: Fit, people: int, binary: bool) -> float:
     """-log10 P of the last coefficient."""
     with np.errstate(divide="ignore", invalid="ignore"):
         z = fit.coefficients[-1] / fit.errors[-1]
-    return normal_neg_log10_p(z) if binary else float(student_neg_log10_p(z, np.float64(people - len(fit.errors))))
+    return normal_neg_log10_p(z) if binary else float(student_neg_log10_p(z, np.array(people - len(fit.errors))))

@@ -83,7 +83,8 @@ def _report(summary: Summary, trait: str, plot: str | None) -> None:
     evidence, best = summary.best
     if evidence >= 0:
         log.info(
-            f"genomic inflation factor {summary.inflation():.3f}; the best variant is {best}, with -log10 P {evidence:.1f}"
+            f"genomic inflation factor {summary.inflation():.3f}; "
+            f"the best variant is {best}, with -log10 P {evidence:.1f}"
         )
     if plot:
         from grisk_cli.association.plots import scan_figure

@@ -94,5 +94,6 @@ def _summarise(rows: list[Row]) -> None:
         terminal.show_table(names, [[readable(row[name]) for name in names] for row in best[:_SUMMARY_ROWS]])
     for row in best[: len(curves(rows))]:
         log.info(
-            f"the best is {row['MODEL']}, with {headline(row)} {row[headline(row)]:.4f}; it was picked on these people, so that is optimistic"
+            f"the best is {row['MODEL']}, with {headline(row)} {row[headline(row)]:.4f}; "
+            "it was picked on these people, so that is optimistic"
         )

@@ -123,7 +123,8 @@ class Inputs:
             return self.trait
         if self.pheno is None and statistics.trait != FAM_TRAIT:
             raise GriskError(
-                f"the statistics are of trait {statistics.trait}, and the .fam may hold another; give the same --pheno here"
+                f"the statistics are of trait {statistics.trait}, "
+                "and the .fam may hold another; give the same --pheno here"
             )
         if (
             adjusts
@@ -131,6 +132,7 @@ class Inputs:
             and (statistics.covariates or (self.trait.binary and not statistics.has_counts))
         ):
             raise GriskError(
-                "the statistics were adjusted for covariates, and a fit without them would undo that; give the same --covar here"
+                "the statistics were adjusted for covariates, "
+                "and a fit without them would undo that; give the same --covar here"
             )
         return self.trait

@@ -30,9 +30,16 @@ if TYPE_CHECKING:
 @options.out
 @options.with_inputs
 def nbc(
-    inputs: Inputs, statistics: tuple[str, ...], inheritance: str, prior: float | None, pseudocount: float | None,
-    ensemble: bool, network: bool, out: str, **chosen: Any,
-) -> None:  # fmt: skip
+    inputs: Inputs,
+    statistics: tuple[str, ...],
+    inheritance: str,
+    prior: float | None,
+    pseudocount: float | None,
+    ensemble: bool,
+    network: bool,
+    out: str,
+    **chosen: Any,
+) -> None:
     """Choose variants from STATISTICS and write a naive Bayes classifier, whose score is a log likelihood ratio.
 
     \b

@@ -31,16 +31,27 @@ def together(*decorators: Decorator) -> Decorator:
 
 def genotypes(required: bool = True, purpose: str = "The fileset") -> Decorator:
     return together(
-        option("--bfile", multiple=True, required=required, metavar="PREFIX", type=click.Path(readable=False),
-               help=f"{purpose}. Repeat it, or quote a glob, for per-chromosome filesets."),
+        option(
+            "--bfile",
+            multiple=True,
+            required=required,
+            metavar="PREFIX",
+            type=click.Path(readable=False),
+            help=f"{purpose}. Repeat it, or quote a glob, for per-chromosome filesets.",
+        ),
         option("--keep", type=InputFile(), help="Use only these people."),
         option("--remove", type=InputFile(), help="Leave out these people."),
         option("--extract", type=InputFile(), help="Use only these variant IDs."),
         option("--exclude", type=InputFile(), help="Leave out these variant IDs."),
         option("--chr", "chromosomes", type=CHROMOSOMES, multiple=True, help="Use only these chromosomes."),
-        option("--exclude-range", type=REGION, multiple=True, help="Leave out a region, such as 6:25e6-34e6. May be repeated."),
+        option(
+            "--exclude-range",
+            type=REGION,
+            multiple=True,
+            help="Leave out a region, such as 6:25e6-34e6. May be repeated.",
+        ),
         option("--autosomes", type=COUNT, metavar="N", help="The species' number of autosomes.  [default: 22]"),
-    )  # fmt: skip
+    )
 
 
 trait = together(

@@ -48,7 +48,8 @@ def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:
         folder = os.path.dirname(os.path.realpath(path))
         if not os.access(folder, os.W_OK) or not os.path.isdir(folder):
             raise GriskError(
-                f"cannot write {path}: the folder {folder} {'is not writable' if os.path.isdir(folder) else 'does not exist'}"
+                f"cannot write {path}: the folder {folder} "
+                f"{'is not writable' if os.path.isdir(folder) else 'does not exist'}"
             )
 
 

@@ -72,9 +72,16 @@ log = logging.getLogger(__name__)
 @options.out
 @options.with_inputs
 def score(
-    inputs: Inputs, models: tuple[str, ...], prevalence: float | str | None, loss_ratio: float | None, threshold: float | None,
-    reference: tuple[str, ...], match_log: str | None, out: str, **chosen: Any,
-) -> None:  # fmt: skip
+    inputs: Inputs,
+    models: tuple[str, ...],
+    prevalence: float | str | None,
+    loss_ratio: float | None,
+    threshold: float | None,
+    reference: tuple[str, ...],
+    match_log: str | None,
+    out: str,
+    **chosen: Any,
+) -> None:
     """Score a fileset with each MODEL: grisk's own, PGS Catalog scoring files or PLINK score files.
 
     \b
@@ -117,7 +124,8 @@ def score(
     scores = scorer.finish()
     if inputs.pheno is None and (others := sorted(traits - {"fam"})):
         log.warning(
-            f"PHENO is NA: the model's trait, {listing(others)}, came from a table and the .fam may hold another; give --pheno"
+            f"PHENO is NA: the model's trait, {listing(others)}, "
+            "came from a table and the .fam may hold another; give --pheno"
         )
         scores = replace(scores, trait=None)
     write_scores(out, scores)

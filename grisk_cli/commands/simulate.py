@@ -56,5 +56,6 @@ def simulate(
     check_outputs(files.study_files(out, scenario), [source])
     files.simulate(out, scenario, inputs.seed)
     log.info(
-        f"wrote {out}.train and {out}.test, each with {scenario.cases:,} cases and {scenario.controls:,} controls, and {out}.truth.tsv"
+        f"wrote {out}.train and {out}.test, "
+        f"each with {scenario.cases:,} cases and {scenario.controls:,} controls, and {out}.truth.tsv"
     )

@@ -67,7 +67,8 @@ def weights(
         raise UsageError(f"{f'--scheme {scheme}' if refits else '--calibrate'} needs genotypes; give --bfile")
     if not refits and (inheritance or inputs.covar):
         raise UsageError(
-            "--inheritance and --covar are for --scheme logistic, lasso and joint; grisk assoc --covar adjusts the others"
+            "--inheritance and --covar are for --scheme logistic, lasso and joint; "
+            "grisk assoc --covar adjusts the others"
         )
     if calibrate and style != "grisk":
         raise UsageError(f"--format {style} cannot hold a calibration; leave out --calibrate, or use --format grisk")

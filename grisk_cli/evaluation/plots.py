@@ -1,6 +1,7 @@
 """Plots of scores against a trait. Each function draws one panel."""
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
@@ -37,7 +38,7 @@ def size_axis(axes: Axes, sizes: list[int]) -> None:
 def draw_sizes(axes: Axes, rows: list[Row]) -> None:
     """AUC, or R2, against the number of variants."""
     nested, measure = dict(list(curves(rows).items())[:MOST_LINES]), headline(rows[0])
-    lines, labels = [], []
+    lines, labels = list[Artist](), []
     for number, (name, sizes) in enumerate(nested.items()):
         x, y, style = [row["VARIANTS"] for row in sizes], [row[measure] for row in sizes], line_style(number)
         lines += axes.plot(x, y, linewidth=1.4, **style)
@@ -45,15 +46,8 @@ def draw_sizes(axes: Axes, rows: list[Row]) -> None:
         axes.plot(peak["VARIANTS"], peak[measure], "o", color=style["color"], markersize=5)
         labels.append(f"{short(name)}: {peak[measure]:.3f} at {peak['VARIANTS']:,}")
         if len(nested) == 1 and measure == "AUC":
-            lines.append(
-                axes.fill_between(
-                    x,
-                    *([row[end] for row in sizes] for end in ("AUC_LO", "AUC_HI")),
-                    color=style["color"],
-                    alpha=0.15,
-                    linewidth=0,
-                )
-            )  # type: ignore[arg-type]
+            low, high = ([row[end] for row in sizes] for end in ("AUC_LO", "AUC_HI"))
+            lines.append(axes.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0))
             labels.append("95% interval")
     size_axis(axes, [row["VARIANTS"] for sizes in nested.values() for row in sizes])
     axes.set_ylabel(measure)

@@ -41,14 +41,20 @@ def _panel(caption: str, draw: Callable[..., None], *data: object) -> str:
     axes: Axes = figure.subplots()
     draw(axes, *data)
     image = base64.b64encode(render(figure, "png", dpi=170)).decode()
-    return f'<figure><img alt="{escape(caption)}" src="data:image/png;base64,{image}"><figcaption>{escape(caption)}</figcaption></figure>'
+    return (
+        f'<figure><img alt="{escape(caption)}" '
+        f'src="data:image/png;base64,{image}"><figcaption>{escape(caption)}</figcaption></figure>'
+    )
 
 
 def _calibration(scores: Scores, trait: Trait, row: Row, prevalence: float | None) -> str:
     name = f"{row['MODEL']}:probability"
     if name not in scores.columns:
         score, outcome = paired(scores, row["MODEL"], trait)
-        caption = "Calibration of a logistic fit to these same people: it shows the shape only. Score with --add probability to test the model's own."
+        caption = (
+            "Calibration of a logistic fit to these same people: it shows the shape only. "
+            "Score with --add probability to test the model's own."
+        )
         return _panel(
             caption,
             plots.draw_calibration,
@@ -57,7 +63,10 @@ def _calibration(scores: Scores, trait: Trait, row: Row, prevalence: float | Non
             "Fitted probability",
         )
     chance, outcome = paired(scores, name, trait)
-    caption = f"Calibration of the model's probabilities. They average {chance.mean():.3g}, and {outcome.mean():.3g} of these people are cases."
+    caption = (
+        f"Calibration of the model's probabilities. They average {chance.mean():.3g}, "
+        f"and {outcome.mean():.3g} of these people are cases."
+    )
     if prevalence is not None:
         chance = np.clip(chance, 1e-15, 1 - 1e-15)
         chance = sigmoid(np.log(chance / (1 - chance)) + logit(outcome.mean()) - logit(prevalence))

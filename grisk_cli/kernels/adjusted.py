@@ -187,9 +187,17 @@ def _gradients(
 
 @summing_kernel
 def fit_adjusted(
-    block: np.ndarray, mask: np.ndarray, methods: np.ndarray, centres: np.ndarray, called: np.ndarray,
-    basis: np.ndarray, by_person: np.ndarray, null: np.ndarray, squares: float, fits: np.ndarray,
-) -> None:  # fmt: skip
+    block: np.ndarray,
+    mask: np.ndarray,
+    methods: np.ndarray,
+    centres: np.ndarray,
+    called: np.ndarray,
+    basis: np.ndarray,
+    by_person: np.ndarray,
+    null: np.ndarray,
+    squares: float,
+    fits: np.ndarray,
+) -> None:
     """Set `fits`, (variants, 2), to the effect of the first allele and its standard error.
 
     `centres` are mean copies less one, `called` the share of people with a call, and `squares` the null

@@ -31,10 +31,21 @@ def _subtract(planes: np.ndarray, row: int, change: np.ndarray, included: np.nda
 
 @kernel
 def sweep(
-    planes: np.ndarray, codings: np.ndarray, complete: np.ndarray, visits: np.ndarray, uniforms: np.ndarray, normals: np.ndarray,
-    priors: np.ndarray, variances: np.ndarray, noise: float, included: np.ndarray, residual: np.ndarray,
-    states: np.ndarray, effects: np.ndarray, sums: np.ndarray,
-) -> None:  # fmt: skip
+    planes: np.ndarray,
+    codings: np.ndarray,
+    complete: np.ndarray,
+    visits: np.ndarray,
+    uniforms: np.ndarray,
+    normals: np.ndarray,
+    priors: np.ndarray,
+    variances: np.ndarray,
+    noise: float,
+    included: np.ndarray,
+    residual: np.ndarray,
+    states: np.ndarray,
+    effects: np.ndarray,
+    sums: np.ndarray,
+) -> None:
     """Redraw the state (0, or 1 + mode x sizes + size) and effect of each variant in `visits`.
 
     `priors`, (modes, sizes), are odds against no effect, and `variances` are relative to the `noise` variance.

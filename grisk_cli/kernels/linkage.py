@@ -47,9 +47,16 @@ def _r2(planes: np.ndarray, moments: np.ndarray, people: int, x: int, y: int) ->
 
 @kernel
 def settle(
-    planes: np.ndarray, people: int, slots: np.ndarray, sites: np.ndarray, ranks: np.ndarray,
-    todo: np.ndarray, window: int, most_r2: float, states: np.ndarray,
-) -> None:  # fmt: skip
+    planes: np.ndarray,
+    people: int,
+    slots: np.ndarray,
+    sites: np.ndarray,
+    ranks: np.ndarray,
+    todo: np.ndarray,
+    window: int,
+    most_r2: float,
+    states: np.ndarray,
+) -> None:
     """Decide the variants in `todo`, best first. All lists are in order of site; `slots` are rows of `planes`.
 
     One that is linked to a better variant, itself undecided, waits for the next round.

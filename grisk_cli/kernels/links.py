@@ -14,7 +14,7 @@ def _normaliser(total: int, levels: int, log_factorial: np.ndarray) -> float:
 
 @kernel
 def log_marginals(tables: np.ndarray, log_factorial: np.ndarray) -> np.ndarray:
-    """For (pairs, 2 classes, a node's levels, another's levels) counts: (pairs, 4), the node under each set of parents."""
+    """A node under each set of parents, (pairs, 4), from (pairs, class, its levels, another's levels) counts."""
     pairs, _, levels, others = tables.shape
     result = np.zeros((pairs, 4))
     for i in range(pairs):

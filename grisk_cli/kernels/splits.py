@@ -154,9 +154,18 @@ def _exact_wins(counts: np.ndarray, cells: np.ndarray, groups: int, totals: np.n
 
 @kernel
 def search(
-    block: np.ndarray, first: int, swapped: np.ndarray, fits: np.ndarray, members: np.ndarray, cells: np.ndarray,
-    sizes: np.ndarray, totals: np.ndarray, offered: np.ndarray, floors: np.ndarray, best: np.ndarray,
-) -> None:  # fmt: skip
+    block: np.ndarray,
+    first: int,
+    swapped: np.ndarray,
+    fits: np.ndarray,
+    members: np.ndarray,
+    cells: np.ndarray,
+    sizes: np.ndarray,
+    totals: np.ndarray,
+    offered: np.ndarray,
+    floors: np.ndarray,
+    best: np.ndarray,
+) -> None:
     """Improve `best`, (fits, 2): the wins, and the split as 2 x the variant's number + its cut in copies of A1.
 
     The block's rows are the variants from `first` on. A fit may take those whose bit is set in `offered`,
@@ -191,9 +200,16 @@ def search(
 
 @kernel
 def advance(
-    sides: np.ndarray, is_control: np.ndarray, weights: np.ndarray, held: np.ndarray, totals: np.ndarray,
-    cell_of: np.ndarray, cells: np.ndarray, sizes: np.ndarray, members: np.ndarray,
-) -> float:  # fmt: skip
+    sides: np.ndarray,
+    is_control: np.ndarray,
+    weights: np.ndarray,
+    held: np.ndarray,
+    totals: np.ndarray,
+    cell_of: np.ndarray,
+    cells: np.ndarray,
+    sizes: np.ndarray,
+    members: np.ndarray,
+) -> float:
     """Split one fit's open groups by each person's side (0, 1, or 2 for missing); return the held-out AUC.
 
     People with a missing call, or on a side where training has no one, go to a closed cell with their group's key.

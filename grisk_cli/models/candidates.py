@@ -49,7 +49,7 @@ def seen_levels(variable: Variable, included: np.ndarray) -> tuple[Exposure, np.
 
 
 class Candidates:
-    """A split's number is 2 x its row + its cut. An exposure's row holds 0 or 2, so only its first cut is ever taken."""
+    """A split's number is 2 x its row + its cut. An exposure's row holds 0 or 2, so its cuts are alike."""
 
     def __init__(self, fileset: Fileset, exposures: Sequence[Variable], included: np.ndarray) -> None:
         self.fileset, self.cuts = fileset, list[tuple[Exposure, float]]()

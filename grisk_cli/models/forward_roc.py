@@ -56,12 +56,16 @@ class _Grown:
 
 
 def _grow(
-    candidates: Candidates, trait: Trait, samples: Iterator[Sample], steps: int,
-    enough: Callable[[np.ndarray], bool] | None = None, rng: np.random.Generator | None = None,
-) -> _Grown:  # fmt: skip
+    candidates: Candidates,
+    trait: Trait,
+    samples: Iterator[Sample],
+    steps: int,
+    enough: Callable[[np.ndarray], bool] | None = None,
+    rng: np.random.Generator | None = None,
+) -> _Grown:
     """With `rng`, each step of each path is offered a random share of the candidates."""
     size = max(1, _PEOPLE_IN_A_BATCH // candidates.fileset.width)
-    splits, curves = [], []
+    splits, curves = list[list[int]](), []
     while batch := list(islice(samples, size)):
         paths = Paths(candidates, trait.values == 1, *(np.array(part) for part in zip(*batch, strict=True)))
         seeds = [] if rng is None else rng.spawn(len(batch))
@@ -95,7 +99,7 @@ def forward_roc(
     candidates, rng = Candidates(fileset, exposures, trait.known), np.random.default_rng(search.seed)
     if search.ensemble:
         return _ensemble(candidates, trait, search, rng)
-    held_sets = [] if search.steps else held_out_sets(fileset.people, trait, search.folds, rng)
+    held_sets = np.empty((0, 0), bool) if search.steps else held_out_sets(fileset.people, trait, search.folds, rng)
 
     def samples() -> Iterator[Sample]:
         yield trait.known, np.zeros(len(trait.values), bool)

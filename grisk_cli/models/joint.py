@@ -51,7 +51,7 @@ def require_room(fileset: Fileset) -> None:
 
 
 def standardised_codings(counts: np.ndarray, additive_only: np.ndarray) -> np.ndarray:
-    """(variants, modes, 3) centred values with a sum of squares of 1, or zeros for a mode that a variant cannot have."""
+    """(variants, modes, 3) centred values with a sum of squares of 1, or zeros for a mode that is ruled out."""
     minor_is_first = (counts[:, 2] <= counts[:, 0])[:, None, None]
     values = np.where(minor_is_first, _CODINGS, _CODINGS[:, ::-1])
     values = (
@@ -121,9 +121,21 @@ class _Chain:
                 sums[:] = 0
             visits = rounds[number % len(rounds)]
             sweep(
-                self._planes, self._codings, self._complete, visits, rng.random(len(visits)), rng.standard_normal(len(visits)),
-                priors, VARIANCES, self._noise, self._included, self._residual, self._states, self._effects, sums,
-            )  # fmt: skip
+                self._planes,
+                self._codings,
+                self._complete,
+                visits,
+                rng.random(len(visits)),
+                rng.standard_normal(len(visits)),
+                priors,
+                VARIANCES,
+                self._noise,
+                self._included,
+                self._residual,
+                self._states,
+                self._effects,
+                sums,
+            )
             self._redraw_people()
             shares = rng.dirichlet(PRIOR_COUNTS + np.bincount(self._states, minlength=1 + priors.size))
             priors = np.maximum(shares[1:] / shares[0], 1e-30).reshape(MODES, -1)
@@ -137,7 +149,10 @@ def fit_joint(
     seed: int = 1,
     sampler: Sampler | None = None,
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each problem, (variants, 3) weights and counts by copies of the first allele. All share one copy of the genotypes."""
+    """For each problem, (variants, 3) weights and counts by copies of the first allele.
+
+    All share one copy of the genotypes.
+    """
     sampler = sampler or Sampler()
     require_room(fileset)
     variants = np.arange(len(fileset.variants))

@@ -45,7 +45,8 @@ def classifier_of(
     model = weight_model(selection, or_additive(statistics, effects), "nbc")
     with np.errstate(invalid="ignore"):
         constant = np.log((controls * np.exp(model.weights)).sum(axis=1) / controls.sum(axis=1))
-    constant = np.where(np.isnan(constant), model.missing, constant)  # X, Y and MT have no counts, and are centred
+    if model.missing is not None:
+        constant = np.where(np.isnan(constant), model.missing, constant)  # X, Y and MT have no counts, and are centred
     about = {**model.about, "inheritance": inheritance, "pseudocount": str(pseudocount)}
     return replace(
         model,

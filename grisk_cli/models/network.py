@@ -145,9 +145,14 @@ def _forest(links: list[_Link]) -> dict[Key, _Link]:
 
 
 def fit_network(
-    statistics: Statistics, choice: Choice, fileset: Fileset, trait: Trait, exposures: Sequence[Variable] = (),
-    prior: float | None = None, pseudocount: float = 1,
-) -> NetworkModel:  # fmt: skip
+    statistics: Statistics,
+    choice: Choice,
+    fileset: Fileset,
+    trait: Trait,
+    exposures: Sequence[Variable] = (),
+    prior: float | None = None,
+    pseudocount: float = 1,
+) -> NetworkModel:
     trait.require_classes("--network")
     required_counts(statistics[:1], "grisk nbc")
     data = _Data(without_sex_chromosomes(fileset), trait, exposures)

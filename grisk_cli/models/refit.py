@@ -98,7 +98,8 @@ def _regression_model(
     people, outcome = int(trait.known.sum()), trait.values[trait.known]
     if scheme == "logistic" and len(owners) + len(basis) >= people:
         raise GriskError(
-            f"--scheme logistic cannot fit {len(owners):,} effects to {people:,} people; choose fewer variants, or use --scheme lasso or joint"
+            f"--scheme logistic cannot fit {len(owners):,} effects to {people:,} people; "
+            "choose fewer variants, or use --scheme lasso or joint"
         )
     require_memory(
         len(owners) * people * (40 if scheme == "logistic" else 6),

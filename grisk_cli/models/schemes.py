@@ -33,7 +33,8 @@ def or_additive(statistics: Statistics, weights: np.ndarray) -> np.ndarray:
 def genotypic(statistics: Statistics) -> np.ndarray:
     if not {"BETA_HET", "BETA_HOM"} <= set(statistics.columns):
         raise GriskError(
-            "--scheme genotypic needs the columns BETA_HET and BETA_HOM; run grisk assoc --genotypic, or use --scheme additive"
+            "--scheme genotypic needs the columns BETA_HET and BETA_HOM; "
+            "run grisk assoc --genotypic, or use --scheme additive"
         )
     columns = statistics.columns
     return or_additive(
@@ -44,7 +45,8 @@ def genotypic(statistics: Statistics) -> np.ndarray:
 def required_counts(statistics: Statistics, method: str) -> np.ndarray:
     if not statistics.has_counts:
         raise GriskError(
-            f"{method} needs genotype counts, which only grisk assoc on a case-control trait without covariates writes; "
+            f"{method} needs genotype counts, "
+            "which only grisk assoc on a case-control trait without covariates writes; "
             "run that, or use grisk weights --scheme additive"
         )
     return statistics.counts

@@ -94,7 +94,7 @@ class _Training:
 
     def trials(self, methods: Sequence[str]) -> dict[tuple[str, int], tuple[int, np.ndarray]]:
         """For each method and size (0 if it finds its own), the number of variants and everyone's scores."""
-        found = {}
+        found: dict[tuple[str, int], tuple[int, np.ndarray]] = {}
         if nested := [method for method in methods if method in _NESTED]:
             selection = self.selection(SIZES[-1])
             wanted = [
@@ -180,7 +180,7 @@ def tune(
             for found, fit in zip(trials, joint.fit_joint(usable, problems, seed=seed), strict=True):
                 found["joint", 0] = _scored(refit.fitted_model(usable, *fit, {}), fileset)
         tests = [(trait.among(held), covariate_basis(covariates, held)) for held in held_sets]
-    measure, curve = "CV_AUC" if trait.binary else "CV_R", {}
+    measure, curve = "CV_AUC" if trait.binary else "CV_R", dict[tuple[str, int], dict[str, Any]]()
     for key in sorted(trials[0], key=lambda key: methods.index(key[0])):
         values = [
             _accuracy(found[key][1][test.known], test, basis)
@@ -219,8 +219,10 @@ def _predicts(accuracy: float, trait: Trait) -> bool:
     )
     if z < _CLEAR_SIGNAL:
         log.warning(
-            f"no model predicts: the best held-out {'AUC' if trait.binary else 'correlation'}, {accuracy:.3f}, is within chance. "
-            f"The best model is written{', but gives everyone the same probability' if trait.binary else ' all the same'}"
+            "no model predicts: the best held-out "
+            f"{'AUC' if trait.binary else 'correlation'}, {accuracy:.3f}, is within chance. "
+            "The best model is "
+            f"written{', but gives everyone the same probability' if trait.binary else ' all the same'}"
         )
     return z >= _CLEAR_SIGNAL
 

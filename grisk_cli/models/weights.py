@@ -3,6 +3,7 @@
 import numpy as np
 
 from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.models.bayes import fit_mixture
 from grisk_cli.models.schemes import SCHEMES
 from grisk_cli.models.selection import Choice, Selection, select
 from grisk_cli.tables.model_types import WeightModel, hardy_weinberg_mean
@@ -13,14 +14,10 @@ def make_weights(
     statistics: Statistics, choice: Choice, scheme: str = "additive", fileset: Fileset | None = None
 ) -> WeightModel:
     """`fileset` is for clumping by r2."""
-    if scheme == "bayes":
-        from grisk_cli.models.bayes import fit_mixture
-
-        weigh = fit_mixture(statistics).weights
-    else:
+    if scheme != "bayes":
         choice.require_size()
-        weigh = SCHEMES[scheme]
-        weigh(statistics[:1])  # a table that lacks the scheme's columns stops before any clumping
+    weigh = fit_mixture(statistics).weights if scheme == "bayes" else SCHEMES[scheme]
+    weigh(statistics[:1])  # a table that lacks the scheme's columns stops before any clumping
     selection = select(statistics, choice, fileset)
     return weight_model(selection, weigh(selection.statistics), scheme)
 

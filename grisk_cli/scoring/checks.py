@@ -74,11 +74,13 @@ def likely_cause(model: Model, match: Match, fileset: Fileset) -> str:
     if covered.sum() >= 3 and (in_place | (lost & (match.flags & OTHER_ALLELES != 0)))[covered].mean() < 0.25:
         build = model.about.get("genome_build", "NR")
         causes.append(
-            f"few positions line up, so the two may be on another genome build{'' if build == 'NR' else f' (the model is on {build})'}"
+            "few positions line up, so the two may be on another genome "
+            f"build{'' if build == 'NR' else f' (the model is on {build})'}"
         )
     if not variants.placed().any() and match.found.mean() < 0.25:
         causes.append(
-            f"the model has IDs only, such as {variants.name(0)}, and the fileset's are such as {fileset.variants.name(0)}"
+            f"the model has IDs only, such as {variants.name(0)}, "
+            f"and the fileset's are such as {fileset.variants.name(0)}"
         )
     return (
         "; ".join(causes)

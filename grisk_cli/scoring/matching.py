@@ -171,7 +171,8 @@ class Matcher:
         if policy == "auto" and not match.shows_flips:
             if (witnesses := match.witnesses.sum()) < _LEAST_WITNESSES:
                 log.warning(
-                    f"{name}: {len(ambiguous):,} A/T or C/G variants are taken as written; only {witnesses} others could show the strand"
+                    f"{name}: {len(ambiguous):,} A/T or C/G variants are taken as written; "
+                    f"only {witnesses} others could show the strand"
                 )
             return
         settled = np.zeros(len(ambiguous), bool)
@@ -182,7 +183,8 @@ class Matcher:
         match.rows[ambiguous[~settled]] = -1
         if policy == "auto":
             log.info(
-                f"{name}: strands differ; of the A/T and C/G variants {settled.sum():,} were settled by frequency and {(~settled).sum():,} dropped"
+                f"{name}: strands differ; of the A/T and C/G variants {settled.sum():,} were settled "
+                f"by frequency and {(~settled).sum():,} dropped"
             )
 
     def _local_frequency(self, match: Match, ambiguous: np.ndarray, reference: "Matcher | None") -> np.ndarray:

@@ -25,17 +25,20 @@ class Decision:
         stored = model.calibration
         if stored is None:
             raise GriskError(
-                f"{name} cannot give a probability: it has no intercept and slope. Make it with grisk weights --calibrate --bfile SET, "
+                f"{name} cannot give a probability: it has no intercept and slope. "
+                "Make it with grisk weights --calibrate --bfile SET, "
                 "grisk nbc or grisk tune; a class needs only --threshold"
             )
         if nested and model.about.get("method") != "nbc":
             raise GriskError(
-                f"{name}: its calibration holds for the whole model, not for --nested parts; calibrate the size you choose"
+                f"{name}: its calibration holds for the whole model, "
+                "not for --nested parts; calibrate the size you choose"
             )
         if self.prevalence is None and not stored.prior_given:
             raise UsageError(
                 f"{name}: a probability needs --prevalence K, the share of cases among people like these. "
-                f"--prevalence study takes the training set's case fraction, {stored.prior:.3g}, which is not a person's risk"
+                "--prevalence study takes the training set's case fraction, "
+                f"{stored.prior:.3g}, which is not a person's risk"
             )
         prior = self.prevalence if isinstance(self.prevalence, float) else stored.prior
         return Calibration(stored.intercept + (logit(prior) - logit(stored.prior)), stored.slope, prior)

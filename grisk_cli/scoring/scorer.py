@@ -121,13 +121,15 @@ class Scorer:
         by_count, by_weight = checks.matched_shares(name, model, match)
         if min(by_count, by_weight) < options.min_match or by_count == 0:
             self._refusals[name] = (
-                f"{name}: only {by_count:.1%} of its variants and {by_weight:.1%} of its weight are in {self._fileset.name}, "
+                f"{name}: only {by_count:.1%} of its variants and {by_weight:.1%} of its "
+                f"weight are in {self._fileset.name}, "
                 f"under --min-match {options.min_match:g}; {checks.likely_cause(model, match, self._fileset)}"
             )
             return match
         if checks.is_training_data(model, match, self._fileset, self._trait):
             log.warning(
-                f"{name}: these people are its training data (the allele frequencies are the same), so {self._on_training_data}"
+                f"{name}: these people are its training data (the allele frequencies are "
+                f"the same), so {self._on_training_data}"
             )
         frequency, panel_match = model.frequency, None
         if self._panel:
@@ -177,9 +179,15 @@ class Scorer:
         return match
 
     def _against_panel(
-        self, name: str, model: Model, match: Match, panel_match: Match, panel: _Cohort,
-        request: Callable[[_Cohort, Match], _Request], scores: _Request,
-    ) -> tuple[_Request, _Request]:  # fmt: skip
+        self,
+        name: str,
+        model: Model,
+        match: Match,
+        panel_match: Match,
+        panel: _Cohort,
+        request: Callable[[_Cohort, Match], _Request],
+        scores: _Request,
+    ) -> tuple[_Request, _Request]:
         """The cohort's and the panel's scores over the variants that both have."""
         if model.exposures:
             raise UsageError(f"{name} uses exposures, which a reference panel does not have; leave out --reference")
@@ -187,7 +195,8 @@ class Scorer:
         own, theirs = (Match(np.where(both, one.rows, -1), one.flags) for one in (match, panel_match))
         if min(checks.matched_shares(f"{name} in both filesets", model, own)) < max(self._options.min_match, 1e-12):
             raise GriskError(
-                f"{name}: too little of it is in the reference; {checks.likely_cause(model, panel_match, panel.matcher.fileset)}"
+                f"{name}: too little of it is in the reference; "
+                f"{checks.likely_cause(model, panel_match, panel.matcher.fileset)}"
             )
         log.info(
             f"{name}: z and percentile are against the {len(panel.matcher.fileset.people):,} people of the reference"

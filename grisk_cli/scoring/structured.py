@@ -40,14 +40,16 @@ def _exposure_values(exposure: Exposure, given: Sequence[Variable]) -> np.ndarra
         return variable.values
     if (variable.levels is None) != (exposure.levels is None):
         raise GriskError(
-            f"exposure {exposure.name} was {'a number' if exposure.levels is None else 'a category'} in training, and is not here"
+            f"exposure {exposure.name} was "
+            f"{'a number' if exposure.levels is None else 'a category'} in training, and is not here"
         )
     if variable.levels is None or exposure.levels is None:
         return variable.values
     seen = [variable.levels[int(code)] for code in np.unique(variable.values[~lacking])]
     if unseen := [level for level in seen if level not in exposure.levels]:
         raise GriskError(
-            f"exposure {exposure.name} has the level {unseen[0]!r}, which training never saw ({listing(exposure.levels)}); "
+            f"exposure {exposure.name} has the level {unseen[0]!r}, "
+            f"which training never saw ({listing(exposure.levels)}); "
             "correct it, or write NA to score those people without it"
         )
     codes = [exposure.levels.index(level) if level in seen else np.nan for level in variable.levels]

@@ -175,7 +175,9 @@ class _Pass:
             and (needed := np.isnan(missing) & (counts.sum(axis=1) < people)).any()
         ):
             raise GriskError(
-                f"{self._fileset.variants.name(one.rows[needed.argmax()])} has a missing call, the model gives no allele frequency, and "
-                f"{len(self._fileset.people)} people are too few to estimate one; give --reference PANEL, or --missing zero"
+                f"{self._fileset.variants.name(one.rows[needed.argmax()])} has a missing call, "
+                "the model gives no allele frequency, and "
+                f"{len(self._fileset.people)} people are too few to estimate one; "
+                "give --reference PANEL, or --missing zero"
             )
         return np.nan_to_num(hardy_weinberg_mean(one.weights, allele_frequency(oriented(counts, one.swapped))))

@@ -159,7 +159,7 @@ class TextTable:
         data = "".join(self._head[before:]).encode() + self._stream.read(size) + self._stream.readline()
         while True:
             yield before, data
-            before += np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+            before += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
             if not (data := self._stream.read(size) + self._stream.readline()):
                 return
 

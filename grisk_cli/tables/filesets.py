@@ -40,7 +40,7 @@ _SPECIES = "if the species is not human, give its number of autosomes with --aut
 def find_prefixes(patterns: Sequence[Path]) -> list[str]:
     """The filesets that prefixes, paths and globs name. A glob's are in natural order: chr2 before chr10."""
     prefixes = []
-    for pattern in map(os.fspath, patterns):
+    for pattern in map(str, patterns):
         prefix = pattern[:-4] if pattern.endswith(EXTENSIONS) and not os.path.exists(f"{pattern}.bed") else pattern
         beds = [f"{prefix}.bed"] if os.path.exists(f"{prefix}.bed") else glob.glob(f"{prefix}.bed")
         if not beds:
@@ -110,11 +110,13 @@ def open_fileset(
 ) -> Fileset:
     """One fileset, or several that hold the same people, as one."""
     prefixes = find_prefixes(patterns)
-    beds, chunks, fams, on_24 = [], [], [], [np.empty(0, int)]
+    chunks: list[Variants] = []
+    beds: list[Bed] = []
+    fams, on_24 = [], [np.empty(0, int)]
     for prefix in prefixes:
         fams.append(read_fam(f"{prefix}.fam"))
         bim = _Bim.read(f"{prefix}.bim", autosomes or HUMAN_AUTOSOMES)
-        on_24.append(bim.numbered_24 + sum(map(len, chunks)))
+        on_24.append(bim.numbered_24 + sum(bed.variants for bed in beds))
         beds.append(Bed.open(f"{prefix}.bed", len(fams[-1][0]), sum(map(len, bim.chunks))))
         chunks += bim.chunks
         bim.chunks.clear()
@@ -127,9 +129,16 @@ def open_fileset(
     )
     name = prefixes[0] if len(prefixes) == 1 else listing(prefixes, 2)
     fileset = Fileset(
-        name, tuple(beds), places, everyone[places[0]], Variants.drain(chunks), phenotypes, everyone,
-        autosomes or HUMAN_AUTOSOMES, repacked=not aligned or len(places[0]) * 50 < len(everyone),
-    )  # fmt: skip
+        name,
+        tuple(beds),
+        places,
+        everyone[places[0]],
+        Variants.drain(chunks),
+        phenotypes,
+        everyone,
+        autosomes or HUMAN_AUTOSOMES,
+        repacked=not aligned or len(places[0]) * 50 < len(everyone),
+    )
     if autosomes is None:
         _require_y_on_24(fileset, np.concatenate(on_24))
     log.info(f"{name}: {len(everyone):,} people, {len(fileset.variants):,} variants")
@@ -143,7 +152,7 @@ def _common_people(
     prefixes: list[str], fams: list[People], keep: PeopleList | None, remove: PeopleList | None
 ) -> tuple[np.ndarray, ...]:
     """For each fileset, the places of the chosen people, in the first one's order."""
-    chosen = []
+    chosen: list[np.ndarray] = []
     for prefix, people in zip(prefixes, fams, strict=True):
         kept = keep.members(people, note=not chosen) if keep else np.ones(len(people), bool)
         kept &= ~remove.members(people, note=not chosen, may_miss=len(fams) > 1) if remove else True

@@ -45,15 +45,28 @@ class Layout:
 
 LAYOUTS = (
     Layout("grisk", "a1 a2 a1_freq neg_log10_p fit trait", "a1", "a2", "a1_freq"),
-    Layout("GWAS-SSF", "effect_allele base_pair_location", "effect_allele", "other_allele", "effect_allele_frequency", mt="25"),
-    Layout("PGS Catalog", "effect_allele", "effect_allele", "other_allele reference_allele", "allelefrequency_effect effect_allele_frequency"),
+    Layout(
+        "GWAS-SSF",
+        "effect_allele base_pair_location",
+        "effect_allele",
+        "other_allele",
+        "effect_allele_frequency",
+        mt="25",
+    ),
+    Layout(
+        "PGS Catalog",
+        "effect_allele",
+        "effect_allele",
+        "other_allele reference_allele",
+        "allelefrequency_effect effect_allele_frequency",
+    ),
     Layout("PLINK 2", "a1 ref alt", "a1", "omitted ax", "a1_freq"),
     Layout("REGENIE or BOLT-LMM", "allele0 allele1", "allele1", "allele0", "a1freq"),
     Layout("SAIGE", "allele1 allele2 af_allele2", "allele2", "allele1", "af_allele2"),
     Layout("METAL", "allele1 allele2 effect", "allele1", "allele2", "freq1"),
     Layout("PLINK 1.9 or daner", "a1", "a1", "a2", "a1_freq frq_u_* f_u frq"),
     Layout("EA and NEA", "ea", "ea", "nea oa", "eaf"),
-)  # fmt: skip
+)
 _UNKNOWN_LAYOUT = Layout("named columns", "", "", "")
 _SITE_ID = r"^(?P<chrom>\w+):(?P<pos>\d{1,9})[:_](?P<first>[ACGT]+)[:_](?P<second>[ACGT]+)$"
 
@@ -107,7 +120,8 @@ class Columns:
     def require(self, table: TextTable, what: str, *roles: str) -> None:
         if not any(role in self.places for role in roles):
             raise GriskError(
-                f"{table.source}: cannot tell which column is {what} among {listing(table.names, 20)}; name it with --columns {roles[0]}=NAME"
+                f"{table.source}: cannot tell which column is {what} among "
+                f"{listing(table.names, 20)}; name it with --columns {roles[0]}=NAME"
             )
 
     def require_variants(self, table: TextTable) -> None:

@@ -49,7 +49,8 @@ def read_models(*paths: Path, columns: Mapping[str, str] | None = None) -> Itera
 def _read_own(table: TextTable, notes: dict[str, str]) -> Model:
     if (version := notes.pop("grisk_model", "1")) != str(FORMAT_VERSION):
         raise GriskError(
-            f"{table.source} is a model of format {version}, and this grisk reads format {FORMAT_VERSION}; upgrade grisk"
+            f"{table.source} is a model of format {version}, "
+            f"and this grisk reads format {FORMAT_VERSION}; upgrade grisk"
         )
     if not table.has_header or not table.sample():
         raise GriskError(

@@ -67,7 +67,8 @@ def _read_plink(table: TextTable, name: str) -> Iterator[tuple[str, Model]]:
     scores = [place for place in range(2, len(table.names)) if table.names[place]]
     if not scores or not table.sample():
         raise GriskError(
-            f"{table.source} is not a model: expected a grisk model, a PGS Catalog file, or ID, allele and weight columns"
+            f"{table.source} is not a model: expected a grisk model, "
+            "a PGS Catalog file, or ID, allele and weight columns"
         )
     columns = Columns(Layout("PLINK score", "", "", ""), {"ID": 0, "A1": 1})
     chunks = table.map(
@@ -179,7 +180,8 @@ def write_published(path: Path, model: Model, style: str) -> None:
         row = first_repeat(variants.id)
         if row is not None or is_among(variants.id, ["."]).any():
             raise GriskError(
-                f"--format plink names variants by ID alone, and ID {'.' if row is None else variants.id[row]} is not unique; use --format pgs"
+                "--format plink names variants by ID alone, "
+                f"and ID {'.' if row is None else variants.id[row]} is not unique; use --format pgs"
             )
         write_table(path, {"ID": variants.id, "A1": effect, "WEIGHT": per_copy})
         return

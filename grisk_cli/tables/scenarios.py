@@ -45,9 +45,16 @@ class Scenario:
 
 
 _RANGES = {
-    "cases": (0, 5e6), "controls": (0, 5e6), "null_variants": (0, 1e8), "missing_rate": (0, 1), "prevalence": (1e-4, 1 - 1e-4),
-    "odds_ratio": (1e-3, 1e3), "frequency": (1e-6, 1 - 1e-6), "null_frequency": (0, 1), "at_least": (1, 2),
-}  # fmt: skip
+    "cases": (0, 5e6),
+    "controls": (0, 5e6),
+    "null_variants": (0, 1e8),
+    "missing_rate": (0, 1),
+    "prevalence": (1e-4, 1 - 1e-4),
+    "odds_ratio": (1e-3, 1e3),
+    "frequency": (1e-6, 1 - 1e-6),
+    "null_frequency": (0, 1),
+    "at_least": (1, 2),
+}
 _WHOLE = ("cases", "controls", "null_variants", "at_least")
 _SETTINGS = ("cases", "controls", "null_variants", "missing_rate", "prevalence")
 

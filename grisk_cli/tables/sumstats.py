@@ -57,7 +57,8 @@ def _read_runs(path: Path, overrides: Mapping[str, str], autosomes: int) -> list
     table = TextTable(path, header_test(overrides))
     if not table.has_header:
         raise GriskError(
-            f"{table.source} has no header of association statistics; name its columns with --columns ID=...,A1=...,BETA=..."
+            f"{table.source} has no header of association statistics; "
+            "name its columns with --columns ID=...,A1=...,BETA=..."
         )
     if table.find("W_MISSING") is not None:
         raise GriskError(f"{table.source} is a model, not statistics; give it to grisk score")

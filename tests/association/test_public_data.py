@@ -66,7 +66,8 @@ def test_counts_and_fits_equal_plink(name):
 def test_adjusted_fits_equal_plink(name, table, trait, covariate_table, covariates):
     files = [SHARED / table, SHARED / (covariate_table or table)]
     ours = grisk(
-        f"assoc --bfile {SHARED / name} --pheno {files[0]} --pheno-name {trait} --covar {files[1]} --covar-name {covariates}"
+        f"assoc --bfile {SHARED / name} --pheno {files[0]} --pheno-name {trait} "
+        f"--covar {files[1]} --covar-name {covariates}"
     )
     for file, columns, copy in zip(files, ([trait], covariates.split(",")), ("pheno.tsv", "covar.tsv"), strict=True):
         given = pd.read_csv(

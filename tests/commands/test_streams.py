@@ -109,7 +109,8 @@ def test_every_reader_refuses_a_short_last_row(statistics, model):
 
 def test_a_failure_upstream_gives_no_result_downstream():
     result = shell(
-        f"grisk assoc --bfile {STUDY} --pheno {CLINIC} | grisk weights --top 5 | grisk score --bfile {STUDY} | grisk evaluate",
+        f"grisk assoc --bfile {STUDY} --pheno {CLINIC} | grisk weights --top 5 | "
+        f"grisk score --bfile {STUDY} | grisk evaluate",
         status=1,
     )
     assert result.out == "" and "--pheno-name" in result.err

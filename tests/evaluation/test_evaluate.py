@@ -29,7 +29,10 @@ def test_auc_interval_threshold_and_paired_p_equal_proc():
 
 def test_measures_equal_statsmodels_and_scikit_learn():
     scores, ours = read_table(SCORES), grisk(f"evaluate {SCORES} --roc roc.tsv").table
-    names = "MODEL VARIANTS N_CASE N_CONTROL AUC AUC_LO AUC_HI THRESHOLD SENSITIVITY SPECIFICITY INTERCEPT SLOPE OR_PER_SD OR_LO OR_HI P R2"
+    names = (
+        "MODEL VARIANTS N_CASE N_CONTROL AUC AUC_LO AUC_HI THRESHOLD SENSITIVITY SPECIFICITY "
+        "INTERCEPT SLOPE OR_PER_SD OR_LO OR_HI P R2"
+    )
     assert list(ours) == names.split()
     for row in ours.itertuples():
         score = scores[row.MODEL]

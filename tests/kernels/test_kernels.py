@@ -1,5 +1,6 @@
 """Each kernel beside a plain numpy twin."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -80,6 +81,23 @@ def test_numbers_are_written_to_seven_digits():
         [edges, rng.normal(size=5000) * 10.0 ** rng.integers(-250, 250, 5000), rng.normal(size=5000) * 30]
     )
     offsets, text = digits.format_rows(values[None].copy(), np.array([digits.ROUNDED]))
-    written = [text[start:stop].tobytes().decode() for start, stop in zip(offsets[:-1], offsets[1:], strict=True)]
-    assert written[:16] == ["0", "1", "-1", "10", "0.1", "0.0001", "0.0001", "1e7", "1e7", "1234567", "120", "1", "1e22", "1e23", "NA", "NA"]
+    written = [text[start:stop].tobytes().decode() for start, stop in pairwise(offsets)]
+    assert written[:16] == [
+        "0",
+        "1",
+        "-1",
+        "10",
+        "0.1",
+        "0.0001",
+        "0.0001",
+        "1e7",
+        "1e7",
+        "1234567",
+        "120",
+        "1",
+        "1e22",
+        "1e23",
+        "NA",
+        "NA",
+    ]
     assert [float(cell) for cell in written[16:]] == [float(f"{value:.7g}") for value in values[16:]]

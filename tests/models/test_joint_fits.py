@@ -15,7 +15,10 @@ from tests.oracles import copies_of_a1, firth_fit, load, make, random_calls, wri
 
 @pytest.mark.parametrize("inheritance", ["additive", "genotypic"])
 def test_logistic_equals_statsmodels(statistics, inheritance):
-    options = f"--scheme logistic --inheritance {inheritance} --top 6 --chr 1-2 --maf 0.1 --covar {CLINIC} --covar-name age,PC1"
+    options = (
+        f"--scheme logistic --inheritance {inheritance} --top 6 --chr 1-2 --maf 0.1 "
+        f"--covar {CLINIC} --covar-name age,PC1"
+    )
     model = grisk(f"weights {statistics} --bfile {STUDY} {options}").table
     clinic, outcome = read_table(CLINIC), load(STUDY)[2].PHENO.astype(int) - 1
     used = ((outcome >= 0) & clinic.age.notna()).to_numpy()
@@ -147,7 +150,8 @@ def test_joint_finds_nothing_where_ancestry_explains_the_trait():
 
 def test_tune_chooses_the_best_of_its_curve_and_is_calibrated_on_new_people():
     Path("s.toml").write_text(
-        'prevalence = 0.3\nnull_variants = 300\n[[loci]]\nmode = ["additive", "recessive"]\nodds_ratio = [1.3, 1.5, 1.8]\nfrequency = [0.3, 0.5]\n'
+        'prevalence = 0.3\nnull_variants = 300\n[[loci]]\nmode = ["additive", '
+        '"recessive"]\nodds_ratio = [1.3, 1.5, 1.8]\nfrequency = [0.3, 0.5]\n'
     )
     grisk("simulate --scenario s.toml --cases 3000 --controls 7000 --out s")
     model = grisk("tune --bfile s.train --curve curve.tsv --plot tuning.pdf")

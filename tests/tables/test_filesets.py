@@ -115,7 +115,10 @@ def test_choosing_people_and_variants_equals_cutting_the_fileset(kept):
     Path("exclude.txt").write_text("SNP\tWHY\nv5\tbad\n")
     people = (fam.index < kept) & (fam.IID != "p3")
     variants = (bim.CHROM == "1") & (bim.ID != "v5") & ~bim.POS.astype(int).between(1e6, 2e6)
-    options = "--keep keep.fam --remove remove.csv --extract extract.txt --exclude exclude.txt --chr chr1,X --exclude-range 1:1e6-2e6"
+    options = (
+        "--keep keep.fam --remove remove.csv --extract extract.txt --exclude "
+        "exclude.txt --chr chr1,X --exclude-range 1:1e6-2e6"
+    )
     cut = save("cut", calls[people][:, variants], bim[variants], fam[people])
     assert grisk(f"assoc --bfile {STUDY} {options}").out == grisk(f"assoc --bfile {cut}").out
 

@@ -85,7 +85,10 @@ def test_summary_statistics(name, variant, effect_allele, effect, p):
 
 
 def test_gwas_ssf_keeps_the_rank_of_tiny_p_values():
-    header = "chromosome base_pair_location effect_allele other_allele odds_ratio standard_error effect_allele_frequency p_value info"
+    header = (
+        "chromosome base_pair_location effect_allele other_allele odds_ratio "
+        "standard_error effect_allele_frequency p_value info"
+    )
     rows = [
         "1 100 A G 2 #NA 0.2 1e-320 0.9",
         "25 100 T C 0.5 0.1 #NA 6.7e-536 1",
