@@ -46,6 +46,7 @@ $(UV):
 
 .venv/ready: pyproject.toml uv.lock | $(UV)
 	$(UV) sync --quiet --frozen --inexact --compile-bytecode
+	python -m compileall -q grisk_cli
 	touch $@
 
 .venv/workflow-ready: .venv/ready

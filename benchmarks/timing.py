@@ -10,9 +10,8 @@ from pathlib import Path
 
 THREADS = 2
 SLOW = 30  # seconds; a command that takes longer runs once
-ENVIRONMENT = {
-    name: value for name, value in os.environ.items() if name not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-}
+_UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in _UNSET}
 ENVIRONMENT["SLURM_CPUS_PER_TASK"] = str(
     THREADS
 )  # every grisk command, and the Python interface, take this as --threads

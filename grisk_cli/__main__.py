@@ -19,6 +19,7 @@ def main() -> None:
     # All parallel work goes through one pool of --threads threads, so no library may start its own.
     for library in ("OPENBLAS", "MKL", "OMP", "NUMBA", "RAYON", "BED_READER"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own keeps tens of MB per thread
     sys.meta_path.insert(0, _WithoutPandas())
     try:
         from grisk_cli.commands.main import run

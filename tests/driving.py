@@ -16,7 +16,11 @@ ROOT = Path(__file__).parent.parent
 TESTDATA = ROOT / "testdata"
 STUDY, CLINIC, EXPECTED = TESTDATA / "study", TESTDATA / "clinic.tsv", TESTDATA / "expected"
 SHARED = ROOT.parent / "shared" / "data"
-ENVIRONMENT = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+ENVIRONMENT = {
+    **os.environ,
+    "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+    "PYTHONDONTWRITEBYTECODE": "",
+}
 
 needs_public_data = pytest.mark.skipif(not SHARED.exists(), reason="the public data are not beside the checkout")
 needs_plink = pytest.mark.skipif(

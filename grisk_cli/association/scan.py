@@ -15,7 +15,7 @@ from grisk_cli.errors import GriskError
 from grisk_cli.genotypes.fileset import Fileset, oriented
 from grisk_cli.genotypes.parallel import ordered_map
 from grisk_cli.genotypes.people import FEMALE, MALE, Trait, Variable
-from grisk_cli.genotypes.variants import HAPLOID, NOT_DIPLOID
+from grisk_cli.genotypes.variants import HAPLOID, NOT_DIPLOID, distinct_labels
 from grisk_cli.kernels.count_fits import hardy_weinberg_p, log_factorials
 from grisk_cli.tables.statistics import ADDITIVE, FIRTH, FROM_COUNTS, GENOTYPIC, NO_CALLS, OK, TOO_FEW, Statistics
 
@@ -74,7 +74,7 @@ class Scan:
         self._names = FROM_COUNTS if self._from_counts else (*ADDITIVE, *GENOTYPIC) if genotypic else ADDITIVE
         self._covariates = 0 if trait.binary else len(covariates)
         self._log_factorial = log_factorials(len(fileset.people) + 2)
-        present = fileset.variants.chrom.unique().to_pylist()
+        present = distinct_labels(fileset.variants.chrom).to_pylist()
         kinds = [_DIPLOID, *(kind for kind in NOT_DIPLOID if kind in present)]
         self._strata = {kind: _Stratum(kind, fileset, self.trait, covariates, self._filters) for kind in kinds}
 
@@ -160,4 +160,4 @@ def associate(
     genotypic: bool = False,
 ) -> Statistics:
     """The whole statistics table, in memory."""
-    return Statistics.drain(list(Scan(fileset, trait, covariates, filters, genotypic).map(lambda part: part)))
+    return Statistics.join(Scan(fileset, trait, covariates, filters, genotypic).map(lambda part: part))

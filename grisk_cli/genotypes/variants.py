@@ -1,7 +1,8 @@
 """Lists of variants, and the names of chromosomes."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from grisk_cli.errors import GriskError
+from grisk_cli.genotypes.growing import GrowingArray, GrowingText
+from grisk_cli.genotypes.resources import require_within_limit
 
 HUMAN_AUTOSOMES = 22
 NUMBERED_AFTER_AUTOSOMES = ("X", "Y", "XY", "MT")
@@ -40,8 +42,13 @@ def chromosome_name(label: str, autosomes: int | None = None) -> str:
     return _ALIASES.get(bare, label)
 
 
+def distinct_labels(labels: pa.Array) -> pa.Array:
+    """Chromosomes come in runs, so this is far faster than hashing every label."""
+    return pc.run_end_encode(labels).values.unique()
+
+
 def chromosome_names(labels: pa.Array, autosomes: int | None = None) -> pa.Array:
-    distinct = labels.unique()
+    distinct = distinct_labels(labels)
     names = pa.array([chromosome_name(label, autosomes) for label in distinct.to_pylist()], pa.string())
     return labels if names.equals(distinct) else names.take(pc.index_in(labels, distinct))
 
@@ -82,21 +89,9 @@ class Variants:
         chrom, ids, a1, a2 = (pa.array([row[i] for row in rows], pa.string()) for i in (0, 2, 3, 4))
         return Variants(chrom, np.array([row[1] for row in rows], np.int32), ids, a1, a2)
 
-    @staticmethod
-    def drain(parts: list["Variants"]) -> "Variants":
-        """Join the parts and empty the list, a column at a time, so that memory is not doubled."""
-        columns = {name: [getattr(part, name) for part in parts] for name in ("pos", "a1", "a2", "chrom", "id")}
-        parts.clear()
-        if sum(ids.nbytes - 4 * len(ids) for ids in columns["id"]) >= 2**31:
-            raise GriskError("the variants' IDs take more than the limit of 2 GB; split the job by chromosome")
-        joined = {"pos": np.concatenate(columns.pop("pos"))}
-        for name in list(columns):
-            joined[name] = pa.concat_arrays(columns.pop(name))
-            pa.default_memory_pool().release_unused()
-        return Variants(**joined)
-
     def on(self, *chromosomes: str) -> np.ndarray:
-        return is_among(self.chrom, chromosomes)
+        runs = pc.run_end_encode(self.chrom)
+        return np.repeat(is_among(runs.values, chromosomes), np.diff(runs.run_ends.to_numpy(), prepend=0))
 
     def placed(self) -> np.ndarray:
         return (self.pos > 0) & ~self.on("0")
@@ -114,3 +109,36 @@ class Variants:
 
     def columns(self) -> dict[str, Any]:
         return {"CHROM": self.chrom, "POS": self.pos, "ID": self.id, "A1": self.a1, "A2": self.a2}
+
+
+class GrowingVariants:
+    """Variants, with any arrays that have a row for each."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._texts, self._pos = [GrowingText() for _ in range(4)], GrowingArray()
+        self._arrays: defaultdict[str, GrowingArray] = defaultdict(GrowingArray)
+
+    def add(self, variants: Variants, arrays: Mapping[str, np.ndarray] | None = None) -> None:
+        self.count += len(variants)
+        require_within_limit(self.count, "variants")
+        self._pos.add(variants.pos)
+        for text, column in zip(self._texts, (variants.chrom, variants.id, variants.a1, variants.a2), strict=True):
+            text.add(column)
+        for name, rows in (arrays or {}).items():
+            self._arrays[name].add(rows)
+
+    def whole(self) -> tuple[Variants, dict[str, np.ndarray]]:
+        """With the arrays that every chunk had."""
+        chrom, ids, a1, a2 = (text.whole() for text in self._texts)
+        arrays = {name: array.whole() for name, array in self._arrays.items()}
+        return Variants(chrom, self._pos.whole(), ids, a1, a2), {
+            name: rows for name, rows in arrays.items() if len(rows) == self.count
+        }
+
+
+def gather(chunks: Iterable[tuple[Variants, Mapping[str, np.ndarray]]]) -> tuple[Variants, dict[str, np.ndarray]]:
+    growing = GrowingVariants()
+    for chunk in chunks:
+        growing.add(*chunk)
+    return growing.whole()

@@ -64,6 +64,11 @@ def summing_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract", "nsz"})
 
 
+def bare_kernel(function: Function) -> Function:
+    """A kernel that makes no array. It needs no reference counts, which are atomic and slow among threads."""
+    return _compile(function, _nrt=False)
+
+
 def inline(function: Function) -> Function:
-    """A piece of a kernel, compiled into each caller."""
-    return numba.njit(nogil=True, error_model="numpy", forceinline=True)(function)
+    """A piece of a kernel, compiled into each caller. Like a bare kernel, it makes no array."""
+    return numba.njit(nogil=True, error_model="numpy", forceinline=True, _nrt=False)(function)

@@ -7,7 +7,7 @@ Arrow's hash join would copy every ID, and take several times the memory of the 
 
 import numpy as np
 
-from grisk_cli.kernels.jit import inline, kernel
+from grisk_cli.kernels.jit import bare_kernel, inline
 
 Text = tuple[np.ndarray, np.ndarray]
 Listing = tuple[Text, np.ndarray, Text, Text, Text]
@@ -19,7 +19,6 @@ _UNKNOWN = 0
 _BASES = np.zeros(256, np.int64)  # complements sum to 5
 _BASES[list(b"ACGTacgt")] = [1, 2, 3, 4] * 2
 _DOT, _ZERO, _MINUS, _NINE = b".0-9"
-_BATCH = 256
 
 
 @inline
@@ -123,18 +122,20 @@ def _slot(variants: Listing, row: int, by_position: bool, size: int) -> int:
     return np.int64((mixed >> np.uint64(32)) * np.uint64(size) >> np.uint64(32))
 
 
-@kernel
-def build_index(variants: Listing, by_position: bool, index: np.ndarray) -> None:
+@bare_kernel
+def build_index(variants: Listing, by_position: bool, index: np.ndarray, scratch: np.ndarray) -> None:
     """Fill a zeroed uint32 `index`, longer than the list, with row numbers plus one.
 
     The top four bits repeat a part of the starting slot, which spares most comparisons of keys.
-    Slots are found a batch at a time, so that the cache misses overlap.
+    Slots are fetched into `scratch`, (3, batch), a batch at a time, so that the cache misses overlap.
     """
-    slots = np.empty(_BATCH, np.int64)
-    for first in range(0, len(variants[1]), _BATCH):
-        size = min(_BATCH, len(variants[1]) - first)
+    slots, entries = scratch[0], scratch[1]
+    for first in range(0, len(variants[1]), len(slots)):
+        size = min(len(slots), len(variants[1]) - first)
         for i in range(size):
             slots[i] = _slot(variants, first + i, by_position, len(index))
+        for i in range(size):
+            entries[i] = index[max(slots[i], 0)]
         for i in range(size):
             slot = slots[i]
             if slot >= 0:
@@ -143,7 +144,7 @@ def build_index(variants: Listing, by_position: bool, index: np.ndarray) -> None
                 index[slot] = (slots[i] & 15) << 28 | first + i + 1
 
 
-@kernel
+@bare_kernel
 def find_variants(
     wanted: Listing,
     among: Listing,
@@ -152,19 +153,24 @@ def find_variants(
     todo: np.ndarray,
     rows: np.ndarray,
     flags: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
     """For each of `wanted` in `todo`, set `rows` to its one best match (if there is one), and `flags`.
 
     Equally good candidates are SEVERAL, unless they are repeats of one variant: then the first is taken.
     """
-    slots = np.empty(_BATCH, np.int64)
-    entries = np.empty(_BATCH, np.uint32)
-    for first in range(0, len(todo), _BATCH):
-        size = min(_BATCH, len(todo) - first)
+    slots, entries = scratch[0], scratch[1]
+    for first in range(0, len(todo), len(slots)):
+        size = min(len(slots), len(todo) - first)
         for b in range(size):
             slots[b] = _slot(wanted, todo[first + b], by_position, len(index))
         for b in range(size):
             entries[b] = index[max(slots[b], 0)]
+        for text in (among[2], among[3], among[4]):  # bring the likely candidates into the cache
+            for b in range(size):
+                scratch[2, b] = text[0][max((entries[b] & 0xFFFFFFF) - 1, 0)]
+            for b in range(size):
+                scratch[2, b] = text[1][scratch[2, b]] if scratch[2, b] < len(text[1]) else 0
         for b in range(size):
             i, slot, entry = todo[first + b], slots[b], entries[b]
             best, best_quality, best_flags, tied = -1, 0, 0, False

@@ -16,6 +16,14 @@ _TILE = 512  # bytes of a row shuffled at a time
 
 
 @kernel
+def aligned_zeros(count: int) -> np.ndarray:
+    """Integers that start on a cache line, so that no vector of LANES lies across two."""
+    padded = np.zeros(count + LANES, np.int64)
+    start = -np.int64(padded.ctypes.data // 8) % LANES
+    return padded[start : start + count]
+
+
+@kernel
 def place_weights(
     table: np.ndarray, lane: int, at: np.ndarray, weights: np.ndarray, swapped: np.ndarray, scale: float
 ) -> None:
@@ -66,7 +74,7 @@ def add_scores(block: np.ndarray, weights: np.ndarray, totals: np.ndarray) -> No
     """
     lanes = totals.shape[1]
     pairs = np.empty((2, 16, lanes), np.int64)
-    sums = np.empty((_TABLES, 256, lanes), np.int64)
+    sums = aligned_zeros(_TABLES * 256 * lanes).reshape(_TABLES, 256, lanes)
     flat, flat_totals = sums.reshape(-1), totals.reshape(-1)
     indexes = np.empty((_TABLES, _TILE), np.uint32)
     codes = indexes.view(np.uint8)

@@ -3,14 +3,13 @@
 import logging
 
 import numpy as np
-import pyarrow.compute as pc
 
 from grisk_cli.errors import GriskError, listing
 from grisk_cli.genotypes.fileset import Fileset, allele_frequency, oriented
 from grisk_cli.genotypes.people import Trait
 from grisk_cli.genotypes.variants import NOT_DIPLOID, chromosome_names
 from grisk_cli.kernels.joining import OTHER_ALLELES
-from grisk_cli.scoring.matching import Match
+from grisk_cli.scoring.matching import FATES, Match
 from grisk_cli.tables.model_types import Model, WeightModel
 
 log = logging.getLogger(__name__)
@@ -18,13 +17,15 @@ log = logging.getLogger(__name__)
 
 def drop_repeats(name: str, model: WeightModel, match: Match, variant_count: int) -> None:
     """A variant that is listed twice counts once if its weights agree, and is an error if they do not."""
+    taken = np.zeros(variant_count + 1, bool)
+    taken[match.rows] = True
+    if np.count_nonzero(taken[:-1]) == np.count_nonzero(match.found):
+        return
     found = np.flatnonzero(match.found).astype(np.int32)
     owner = np.empty(variant_count, np.int32)
     owner[match.rows[found[::-1]]] = found[::-1]
     first = owner[match.rows[found]]
     later, first = found[first != found], first[first != found]
-    if not len(later):
-        return
     tables = [oriented(model.table(rows), match.swapped[rows]) for rows in (first, later)]
     if len(differing := np.flatnonzero((tables[0] != tables[1]).any(axis=1))):
         one, other = first[differing[0]], later[differing[0]]
@@ -38,7 +39,10 @@ def drop_repeats(name: str, model: WeightModel, match: Match, variant_count: int
 def _magnitudes(model: Model) -> np.ndarray:
     if not isinstance(model, WeightModel):
         return np.ones(len(model.variants))
-    return 2 * np.abs(model.weights[:, 0]) if model.weights.shape[1] == 1 else np.ptp(model.weights, axis=1)
+    if model.weights.shape[1] == 1:
+        return np.abs(model.weights[:, 0])
+    none, one, two = model.weights.T
+    return np.maximum(np.maximum(np.abs(one - none), np.abs(two - one)), np.abs(two - none))
 
 
 def matched_shares(name: str, model: Model, match: Match) -> tuple[float, float]:
@@ -47,10 +51,9 @@ def matched_shares(name: str, model: Model, match: Match) -> tuple[float, float]
     total = magnitudes.sum(where=counted)
     by_count = match.found.sum() / counted.sum() if counted.any() else 1.0
     by_weight = magnitudes.sum(where=match.found) / total if total else by_count
-    fates = pc.value_counts(match.fates()).to_pylist()
-    details = ", ".join(
-        f"{fate['counts']:,} {fate['values'].replace('_', ' ')}" for fate in fates if fate["values"] != "matched"
-    )
+    fates = match.fates()
+    counts = {fate.replace("_", " "): np.count_nonzero(fates == code) for code, fate in enumerate(FATES) if code}
+    details = ", ".join(f"{count:,} {fate}" for fate, count in counts.items() if count)
     log.info(
         f"{name}: matched {match.found.sum():,} of {counted.sum():,} variants ({by_count:.1%}), "
         f"{by_weight:.1%} of the weight{f' ({details})' if details else ''}"

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from grisk_cli.genotypes.fileset import Fileset, allele_frequency
+from grisk_cli.genotypes.growing import text_buffers
 from grisk_cli.genotypes.parallel import run_all, spans
 from grisk_cli.genotypes.people import MALE
 from grisk_cli.genotypes.variants import Variants, chromosome_names, repeated
@@ -28,6 +29,12 @@ _UNMATCHED_FATES = {
     SEVERAL: "several_matches",
     OTHER_ALLELES: "other_alleles",
 }
+FATES = ("matched", "swapped", "flipped", "flipped_swapped", *_UNMATCHED_FATES.values(), "absent")
+_FATE_OF_LOST = np.select(
+    [np.arange(2 * _UNUSABLE) & flag != 0 for flag in _UNMATCHED_FATES],
+    [FATES.index(fate) for fate in _UNMATCHED_FATES.values()],
+    FATES.index("absent"),
+).astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -63,20 +70,23 @@ class Match:
     def drop_unusable(self, rows: np.ndarray) -> None:
         self.rows[rows], self.flags[rows] = -1, _UNUSABLE
 
-    def fates(self) -> pa.Array:
-        names = ["matched", "swapped", "flipped", "flipped_swapped", *_UNMATCHED_FATES.values(), "absent"]
-        conditions = [self.found, *(self.flags & flag != 0 for flag in _UNMATCHED_FATES)]
-        codes = np.select(
-            conditions, [(self.flags & (SWAPPED | FLIPPED)).astype(np.int8), *range(4, len(names) - 1)], len(names) - 1
-        )
-        return pa.DictionaryArray.from_arrays(codes.astype(np.int8), names)
+    def fates(self) -> np.ndarray:
+        """Indexes into FATES."""
+        fates = (self.flags & (SWAPPED | FLIPPED)).astype(np.uint8)
+        lost = ~self.found
+        fates[lost] = _FATE_OF_LOST[self.flags[lost]]
+        return fates
 
     def log(self, name: str, variants: Variants, among: Variants, header: bool) -> Iterator[bytes]:
         """The lines of --match-log."""
         for part in spans(len(variants), 100_000):
             piece = Match(self.rows[part], self.flags[part])
             by = pa.array((piece.flags & BY_POSITION != 0).astype(np.int8), mask=~piece.found)
-            columns = {"MODEL": repeated(name, len(by)), **variants[part].columns(), "FATE": piece.fates()}
+            columns = {
+                "MODEL": repeated(name, len(by)),
+                **variants[part].columns(),
+                "FATE": pa.array(FATES).take(piece.fates()),
+            }
             columns |= {
                 "MATCHED_BY": pa.array(["id", "position"]).take(by),
                 "FILESET_ID": among.id.take(pa.array(piece.rows, mask=~piece.found)),
@@ -92,10 +102,8 @@ def _frozen(array: np.ndarray) -> np.ndarray:
 
 
 def _text(strings: pa.Array) -> joining.Text:
-    _, offsets, data = strings.buffers()
-    return _frozen(np.frombuffer(offsets or b"", np.int32)[strings.offset :]), _frozen(
-        np.frombuffer(data or b"", np.uint8)
-    )
+    offsets, data = text_buffers(strings)
+    return _frozen(offsets), _frozen(data)
 
 
 def _listing(variants: Variants, chrom: pa.Array) -> joining.Listing:
@@ -118,8 +126,8 @@ class Matcher:
 
     def _index(self, by_position: bool) -> np.ndarray:
         if by_position not in self._indexes:
-            self._indexes[by_position] = np.zeros(2 * len(self.fileset.variants) + 1, np.uint32)
-            joining.build_index(self._listing, by_position, self._indexes[by_position])
+            self._indexes[by_position] = np.zeros(7 * len(self.fileset.variants) // 4 + 2, np.uint32)
+            joining.build_index(self._listing, by_position, self._indexes[by_position], np.empty((3, 256), np.int64))
         return self._indexes[by_position]
 
     def locate(self, variants: Variants) -> Match:
@@ -135,7 +143,14 @@ class Matcher:
             index = self._index(by_position)
             run_all(
                 lambda part: joining.find_variants(
-                    wanted, self._listing, by_position, index, todo[part], match.rows, match.flags
+                    wanted,
+                    self._listing,
+                    by_position,
+                    index,
+                    todo[part],
+                    match.rows,
+                    match.flags,
+                    np.empty((3, 256), np.int64),
                 ),
                 spans(len(todo), 1 << 17),
             )

@@ -15,7 +15,7 @@ from grisk_cli.genotypes.people import MALE
 from grisk_cli.genotypes.resources import require_memory
 from grisk_cli.genotypes.variants import HAPLOID, chromosome_names, is_among
 from grisk_cli.kernels.bits import LANES
-from grisk_cli.kernels.lookup import ROWS_PER_VISIT, add_scores, place_weights
+from grisk_cli.kernels.lookup import ROWS_PER_VISIT, add_scores, aligned_zeros, place_weights
 from grisk_cli.scoring.matching import LEAST_PEOPLE, Match, Matcher
 from grisk_cli.tables.model_types import WeightModel, by_copies, hardy_weinberg_mean
 
@@ -40,7 +40,10 @@ class Sum:
 
 def fixed_point_scale(model: WeightModel) -> float:
     """The greatest power of two at which no total overflows. It depends on the model alone, and not on its order."""
-    sizes = np.abs(model.weights).max(axis=1) * (2 if model.weights.shape[1] == 1 else 1)
+    sizes = np.abs(model.weights[:, -1])
+    sizes *= 2 if model.weights.shape[1] == 1 else 1
+    for column in model.weights.T[:-1]:
+        np.maximum(sizes, np.abs(column), out=sizes)
     if model.missing is not None:
         np.fmax(sizes, np.abs(model.missing), out=sizes)
     largest = max(float(sizes.max(initial=0)), 1e-200)
@@ -67,25 +70,24 @@ class SumBuilder:
             self._on_y = is_among(chromosome_names(model.variants.chrom, matcher.fileset.autosomes), ["Y"])
 
     def build(self, start: int = 0, stop: int | None = None) -> Sum:
-        part, match = slice(start, stop), self._match
-        found = np.flatnonzero(match.rows[part] >= 0) + start
-        if (np.diff(match.rows[found]) < 0).any():
-            found = np.sort(match.rows[found].astype(np.int64) << 32 | found) & 0xFFFFFFFF
-        unmatched = (0, 0)
+        part = slice(start, stop)
+        piece, unmatched = Match(self._match.rows[part], self._match.flags[part]), (0, 0)
         if self._stated is not None:
-            piece = Match(match.rows[part], match.flags[part])
-            absent = np.flatnonzero(~piece.found & ~piece.repeated) + start
-            means = np.rint(np.nan_to_num(self._stated[absent]) * self._scale).astype(np.int64)
-            unmatched = (int(means[~self._on_y[absent]].sum()), int(means[self._on_y[absent]].sum()))
-        missing = None if self._missing is None else self._missing[found]
-        return Sum(
-            match.rows[found],
-            Match(match.rows[found], match.flags[found]).swapped,
-            self._weights[found],
-            missing,
-            self._scale,
-            unmatched,
-        )
+            absent = ~piece.found & ~piece.repeated
+            means, on_y = (
+                np.rint(np.nan_to_num(self._stated[part][absent]) * self._scale).astype(np.int64),
+                self._on_y[part][absent],
+            )
+            unmatched = (int(means[~on_y].sum()), int(means[on_y].sum()))
+        missing = None if self._missing is None else self._missing[part]
+        whole = Sum(piece.rows, piece.swapped, self._weights[part], missing, self._scale, unmatched)
+        if not (piece.rows[1:] > piece.rows[:-1]).all():
+            order = piece.rows.astype(np.int64)
+            order <<= 32
+            order |= np.arange(len(order), dtype=np.int32)
+            order.sort()  # several times faster than argsort
+            whole = whole[order[order.searchsorted(0) :].astype(np.int32)]
+        return whole[int(whole.rows.searchsorted(np.int32(0))) :]
 
 
 def add_up(matcher: Matcher, sums: Sequence[Sum], label: str = "") -> list[np.ndarray]:
@@ -133,7 +135,7 @@ class _Pass:
     def run(self, label: str = "") -> list[np.ndarray]:
         tasks = spans(len(self._rows), min(max(64 * self._fileset.block_rows, 256), 8192))
         for _ in range(max(1, min(settings.threads, len(tasks)))):
-            self._spare.put(np.zeros(self._shape, np.int64))
+            self._spare.put(aligned_zeros(math.prod(self._shape)).reshape(self._shape))
         run_all(self._add, tasks, label)
         totals = self._spare.get()
         while not self._spare.empty():

@@ -133,14 +133,11 @@ class TextTable:
 
     def map(
         self, convert: Callable[[Rows], Result], text: Collection[int], numeric: Collection[int] = ()
-    ) -> list[Result]:
+    ) -> Iterator[Result]:
         """Convert each chunk's rows, in threads. `numeric` columns are parsed sooner, but cannot be read as text."""
         with self._stream, reading_errors(self.source):
-            return list(
-                ordered_map(
-                    lambda chunk: convert(self._parse(*chunk, text, numeric)), self._chunks(settings.text_bytes)
-                )
-            )
+            chunks = self._chunks(settings.text_bytes)
+            yield from ordered_map(lambda chunk: convert(self._parse(*chunk, text, numeric)), chunks)
 
     def read(self, text: Collection[int]) -> Rows:
         """All the rows at once."""

@@ -6,7 +6,6 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +16,15 @@ from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.people import FEMALE, MALE, People, Trait, first_repeat, positions
 from grisk_cli.genotypes.resources import require_within_limit
 from grisk_cli.genotypes.selection import VariantFilter, apply_tests
-from grisk_cli.genotypes.variants import HUMAN_AUTOSOMES, Variants, chromosome_names, is_among, repeated
+from grisk_cli.genotypes.variants import (
+    HUMAN_AUTOSOMES,
+    GrowingVariants,
+    Variants,
+    chromosome_names,
+    distinct_labels,
+    is_among,
+    repeated,
+)
 from grisk_cli.tables.cells import Rows
 from grisk_cli.tables.delimited import TextTable
 from grisk_cli.tables.people import PeopleList
@@ -75,30 +82,25 @@ def read_fam(path: Path) -> tuple[People, pa.Array]:
     return people, rows.text(5)
 
 
-@dataclass(frozen=True)
-class _Bim:
-    chunks: list[Variants]
-    numbered_24: np.ndarray  # a few rows whose chromosome is written as 24
+def _read_bim(path: str, autosomes: int, variants: GrowingVariants) -> list[int]:
+    """Add a .bim's variants, and return the numbers of a few whose chromosome is written as 24."""
 
-    @staticmethod
-    def read(path: str, autosomes: int) -> "_Bim":
-        def convert(rows: Rows) -> tuple[Variants, np.ndarray]:
-            labels = chromosome_names(rows.text(0))
-            distinct = labels.unique().to_pylist()
-            beyond = [label for label in distinct if label.isdecimal() and int(label) > autosomes + 4]
-            if beyond:
-                rows.refuse(is_among(labels, beyond), 0, f"above {autosomes + 4}; {_SPECIES}")
-            variants = Variants(
-                chromosome_names(labels, autosomes), rows.positions(3), rows.text(1), rows.text(4), rows.text(5)
-            )
-            return variants, np.flatnonzero(is_among(labels, ["24"])) if "24" in distinct else np.empty(0, int)
-
-        table = TextTable(path, fixed=["chromosome", "ID", "centimorgans", "position", "allele 1", "allele 2"])
-        chunks, numbered = zip(*table.map(convert, [0, 1, 4, 5], [3]), strict=True)
-        starts = np.cumsum([0, *map(len, chunks)])
-        return _Bim(
-            list(chunks), np.concatenate([rows + start for rows, start in zip(numbered, starts, strict=False)])[:200]
+    def convert(rows: Rows) -> tuple[Variants, np.ndarray]:
+        labels = chromosome_names(rows.text(0))
+        distinct = distinct_labels(labels).to_pylist()
+        if beyond := [label for label in distinct if label.isdecimal() and int(label) > autosomes + 4]:
+            rows.refuse(is_among(labels, beyond), 0, f"above {autosomes + 4}; {_SPECIES}")
+        chunk = Variants(
+            chromosome_names(labels, autosomes), rows.positions(3), rows.text(1), rows.text(4), rows.text(5)
         )
+        return chunk, np.flatnonzero(is_among(labels, ["24"]) if "24" in distinct else [])
+
+    table = TextTable(path, fixed=["chromosome", "ID", "centimorgans", "position", "allele 1", "allele 2"])
+    on_24: list[int] = []
+    for chunk, rows in table.map(convert, [0, 1, 4, 5], [3]):
+        on_24 += (variants.count + rows[: 200 - len(on_24)]).tolist()
+        variants.add(chunk)
+    return on_24
 
 
 def open_fileset(
@@ -110,17 +112,12 @@ def open_fileset(
 ) -> Fileset:
     """One fileset, or several that hold the same people, as one."""
     prefixes = find_prefixes(patterns)
-    chunks: list[Variants] = []
-    beds: list[Bed] = []
-    fams, on_24 = [], [np.empty(0, int)]
+    growing, beds, fams, on_24 = GrowingVariants(), [], [], []
     for prefix in prefixes:
         fams.append(read_fam(f"{prefix}.fam"))
-        bim = _Bim.read(f"{prefix}.bim", autosomes or HUMAN_AUTOSOMES)
-        on_24.append(bim.numbered_24 + sum(bed.variants for bed in beds))
-        beds.append(Bed.open(f"{prefix}.bed", len(fams[-1][0]), sum(map(len, bim.chunks))))
-        chunks += bim.chunks
-        bim.chunks.clear()
-        require_within_limit(sum(map(len, chunks)), "variants")
+        before = growing.count
+        on_24 += _read_bim(f"{prefix}.bim", autosomes or HUMAN_AUTOSOMES, growing)
+        beds.append(Bed.open(f"{prefix}.bed", len(fams[-1][0]), growing.count - before))
     places = _common_people(prefixes, [people for people, _ in fams], keep, remove)
     everyone, phenotypes = fams[0]
     aligned = all(
@@ -133,14 +130,14 @@ def open_fileset(
         tuple(beds),
         places,
         everyone[places[0]],
-        Variants.drain(chunks),
+        growing.whole()[0],
         phenotypes,
         everyone,
         autosomes or HUMAN_AUTOSOMES,
         repacked=not aligned or len(places[0]) * 50 < len(everyone),
     )
     if autosomes is None:
-        _require_y_on_24(fileset, np.concatenate(on_24))
+        _require_y_on_24(fileset, np.array(on_24, int))
     log.info(f"{name}: {len(everyone):,} people, {len(fileset.variants):,} variants")
     if len(fileset.people) < len(everyone):
         log.info(f"dropped {len(everyone) - len(fileset.people):,} people (--keep, --remove)")

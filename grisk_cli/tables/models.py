@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from grisk_cli.errors import GriskError
-from grisk_cli.genotypes.variants import Variants, chromosome_names
+from grisk_cli.genotypes.variants import Variants, chromosome_names, gather
 from grisk_cli.tables import groups, networks
 from grisk_cli.tables.cells import Rows
 from grisk_cli.tables.delimited import TextTable
@@ -87,21 +87,17 @@ def _read_weights(table: TextTable, notes: dict[str, str]) -> Model:
         table.place(name) for name in ("POS", "A1_FREQ", "W_MISSING", *_WEIGHTS)
     ]
 
-    def convert(rows: Rows) -> tuple[Variants, np.ndarray, np.ndarray, np.ndarray]:
-        variants = Variants(
-            chromosome_names(rows.text(chrom)), rows.positions(pos), rows.text(ids), rows.text(a1), rows.text(a2)
-        )
-        rows.refuse(np.isinf(rows.numbers(missing)), missing, "but it must be a number or NA")
-        return (
-            variants,
-            np.column_stack([rows.finite(place) for place in weights]),
-            rows.numbers(missing),
-            rows.fractions(frequency),
-        )
+    def convert(rows: Rows) -> tuple[Variants, dict[str, np.ndarray]]:
+        labels = chromosome_names(rows.text(chrom))
+        rows.refuse(np.abs(rows.numbers(missing)) > 1e100, missing, "but it must be a finite number or NA")
+        arrays = {"missing": rows.numbers(missing), "frequency": rows.fractions(frequency)}
+        arrays["weights"] = np.column_stack([rows.finite(place) for place in weights])
+        return Variants(labels, rows.positions(pos), rows.text(ids), rows.text(a1), rows.text(a2)), arrays
 
-    variants, *numbers = map(list, zip(*table.map(convert, text, numeric), strict=True))
-    values, means, frequencies = (np.concatenate(numbers.pop(0)) for _ in range(3))
-    return WeightModel(variants=Variants.drain(variants), weights=values, missing=means, frequency=frequencies)
+    variants, arrays = gather(table.map(convert, text, numeric))
+    return WeightModel(
+        variants=variants, weights=arrays["weights"], missing=arrays["missing"], frequency=arrays["frequency"]
+    )
 
 
 def write_model(path: Path, model: Model) -> None:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from grisk_cli.errors import GriskError
 from grisk_cli.genotypes.people import first_repeat
-from grisk_cli.genotypes.variants import HAPLOID, Variants, is_among
+from grisk_cli.genotypes.variants import HAPLOID, Variants, gather, is_among
 from grisk_cli.tables.cells import MISSING_WORDS, Rows, looks_numeric, matches
 from grisk_cli.tables.delimited import TextTable
 from grisk_cli.tables.layouts import Columns, Layout, log_ratios
@@ -71,18 +71,15 @@ def _read_plink(table: TextTable, name: str) -> Iterator[tuple[str, Model]]:
             "a PGS Catalog file, or ID, allele and weight columns"
         )
     columns = Columns(Layout("PLINK score", "", "", ""), {"ID": 0, "A1": 1})
-    chunks = table.map(
-        lambda rows: (columns.variants(rows, None), np.array([rows.finite(place) for place in scores])), [0, 1], scores
-    )
-    parts, weights = [variants for variants, _ in chunks], np.concatenate([values for _, values in chunks], axis=1)
-    chunks.clear()
-    variants = Variants.drain(parts)
-    for number, place in enumerate(scores):
-        label = table.names[place] if table.has_header else number + 1
-        yield (
-            name if len(scores) == 1 else f"{name}_{label}",
-            WeightModel(variants=variants, weights=weights[number][:, None]),
-        )
+
+    def convert(rows: Rows) -> tuple[Variants, dict[str, np.ndarray]]:
+        return columns.variants(rows, None), {str(place): rows.finite(place)[:, None] for place in scores}
+
+    variants, weights = gather(table.map(convert, [0, 1], scores))
+    for place in scores:
+        label = table.names[place] if table.has_header else place - 1
+        model = WeightModel(variants=variants, weights=weights.pop(str(place)))
+        yield name if len(scores) == 1 else f"{name}_{label}", model
 
 
 def _read_named(table: TextTable, columns: Columns, notes: dict[str, str]) -> Model:
@@ -98,62 +95,70 @@ def _read_named(table: TextTable, columns: Columns, notes: dict[str, str]) -> Mo
     weight_type = next((value for key, value in notes.items() if key.lower().replace(" ", "_") == "weight_type"), "")
     text = [*columns.text, *flags.values(), *columns.of("A1_FREQ")]
     numeric = [*columns.of("POS"), *columns.of("BETA", "OR")[:1], *dosages]
-    chunks = table.map(lambda rows: _convert(rows, columns, flags, dosages, weight_type), text, numeric)
-    width = max(chunk.weights.shape[1] for chunk in chunks)
-    weights = np.concatenate([chunk.table() if width == 3 else chunk.weights for chunk in chunks])
-    if not len(weights):
+    variants, arrays = gather(
+        table.map(lambda rows: _convert(rows, columns, flags, dosages, weight_type), text, numeric)
+    )
+    if not len(variants):
         raise GriskError(f"{table.source} has no rows below its header")
-    optional = {
-        name: np.concatenate([getattr(chunk, name) for chunk in chunks])
-        for name in ("frequency", "unusable")
-        if getattr(chunks[0], name) is not None
-    }
-    parts = [chunk.variants for chunk in chunks]
-    chunks.clear()
+    weights = arrays["weights"]
+    if "is_dominant" in arrays and (arrays["is_dominant"].any() or arrays["is_recessive"].any()):
+        weights = _by_mode(weights, arrays["is_dominant"], arrays["is_recessive"])
     build = {key.lower(): value for key, value in notes.items()}
     about = {
         "genome_build": build.get("hmpos_build")
         or build.get("genome_build")
         or build.get("original genome build", "NR")
     }
-    model = WeightModel(variants=Variants.drain(parts), weights=weights, about=about)
-    return replace(model, frequency=optional.get("frequency"), unusable=optional.get("unusable"))
+    return WeightModel(
+        variants=variants,
+        weights=weights,
+        frequency=arrays.get("frequency"),
+        unusable=arrays.get("unusable"),
+        about=about,
+    )
 
 
-def _convert(rows: Rows, columns: Columns, flags: dict[str, int], dosages: list[int], weight_type: str) -> WeightModel:
+def _by_mode(effects: np.ndarray, dominant: np.ndarray, recessive: np.ndarray) -> np.ndarray:
+    return effects * np.where(dominant[:, None], [0, 1, 1], np.where(recessive[:, None], [0, 0, 1], [0, 1, 2]))
+
+
+def _effects(rows: Rows, columns: Columns, flags: dict[str, int], weight_type: str) -> np.ndarray:
+    """Logged where the row's weight type, or else the header's, is a ratio."""
+    effects, ratio = columns.effects(rows), np.full(len(rows), bool(re.match(_RATIO, weight_type)))
+    if "weight_type" in flags:
+        types = rows.text(flags["weight_type"])
+        ratio = np.where(is_among(types, MISSING_WORDS), ratio, matches(types, _RATIO))
+    if "BETA" not in columns.places or not ratio.any():
+        return effects
+    return np.where(ratio, log_ratios(rows, columns.places["BETA"], np.where(ratio, effects, 1)), effects)
+
+
+def _convert(
+    rows: Rows, columns: Columns, flags: dict[str, int], dosages: list[int], weight_type: str
+) -> tuple[Variants, dict[str, np.ndarray]]:
     def flagged(*names: str) -> np.ndarray:
         cells = [is_among(pc.ascii_lower(rows.text(flags[name])), _TRUE) for name in names if name in flags]
         return np.logical_or.reduce([np.zeros(len(rows), bool), *cells])
 
-    effects, unusable = columns.effects(rows), flagged(*_UNUSABLE)
-    if "BETA" in columns.places:
-        ratio = np.full(len(rows), bool(re.match(_RATIO, weight_type)))
-        if "weight_type" in flags:
-            types = rows.text(flags["weight_type"])
-            ratio = np.where(is_among(types, MISSING_WORDS), ratio, matches(types, _RATIO))
-        if ratio.any():
-            effects = np.where(ratio, log_ratios(rows, columns.places["BETA"], np.where(ratio, effects, 1)), effects)
-    weights = effects[:, None]
+    weights, unusable = _effects(rows, columns, flags, weight_type)[:, None], flagged(*_UNUSABLE)
     dominant, recessive = flagged("is_dominant"), flagged("is_recessive")
-    if dosages or dominant.any() or recessive.any():
-        if (both := dominant & recessive).any():
-            rows.fail(both.argmax(), "a weight cannot be both dominant and recessive")
-        with np.errstate(invalid="ignore"):
-            weights = weights * np.where(
-                dominant[:, None], [0, 1, 1], np.where(recessive[:, None], [0, 0, 1], [0, 1, 2])
-            )
+    if (both := dominant & recessive).any():
+        rows.fail(both.argmax(), "a weight cannot be both dominant and recessive")
+    arrays = {"unusable": unusable} if set(flags) & set(_UNUSABLE) else {}
     if dosages:
         given = np.column_stack([rows.numbers(place) for place in dosages])
-        weights = np.where(np.isnan(given).all(axis=1, keepdims=True), weights, given)
+        with np.errstate(invalid="ignore"):
+            weights = np.where(
+                np.isnan(given).all(axis=1, keepdims=True), _by_mode(weights, dominant, recessive), given
+            )
+    elif "is_dominant" in flags or "is_recessive" in flags:
+        arrays |= {"is_dominant": dominant, "is_recessive": recessive}
     finite = np.abs(weights) < 1e100
     for place, good in zip(dosages or columns.of("BETA", "OR")[:1], finite.T, strict=False):
         rows.refuse(~good & ~unusable, place, "but a weight must be a number")
-    return WeightModel(
-        variants=columns.variants(rows, None),
-        weights=np.where(finite, weights, 0),
-        frequency=_frequency(rows, columns.places["A1_FREQ"]) if "A1_FREQ" in columns.places else None,
-        unusable=unusable if set(flags) & set(_UNUSABLE) else None,
-    )
+    if "A1_FREQ" in columns.places:
+        arrays["frequency"] = _frequency(rows, columns.places["A1_FREQ"])
+    return columns.variants(rows, None), arrays | {"weights": np.where(finite, weights, 0)}
 
 
 def _frequency(rows: Rows, column: int) -> np.ndarray:

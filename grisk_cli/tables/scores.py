@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from grisk_cli.errors import GriskError
+from grisk_cli.genotypes.growing import GrowingArray, GrowingText
 from grisk_cli.genotypes.people import People, Trait, first_repeat
 from grisk_cli.genotypes.resources import require_within_limit
 from grisk_cli.genotypes.variants import repeated
@@ -59,18 +59,21 @@ def read_scores(path: Path, case: str | None = None, with_trait: bool = True) ->
             rows.refuse(np.isinf(values[number]), places[number], "but a score must be finite or NA")
         return [rows.text(place) for place in text], values
 
-    chunks = table.map(convert, text, places)
-    cells = {place: pa.concat_arrays([labels[i] for labels, _ in chunks]) for i, place in enumerate(text)}
+    labels, values = [GrowingText() for _ in text], [GrowingArray() for _ in places]
+    for chunk_labels, chunk_values in table.map(convert, text, places):
+        for label, strings in zip(labels, chunk_labels, strict=True):
+            label.add(strings)
+        for column, numbers in zip(values, chunk_values, strict=True):
+            column.add(numbers)
+    cells = {place: column.whole() for place, column in zip(text, labels, strict=True)}
     count = len(cells[iid])
     if not count or not places:
         raise GriskError(f"{table.source} holds no scores: it is cut off, or the command that wrote it failed")
-    values, end = np.empty((len(places), count)), count
-    while chunks:
-        block = chunks.pop()[1]
-        values[:, end - block.shape[1] : end], end = block, end - block.shape[1]
     rows = Rows(table.source, table.names, cells, lambda row: row + 2, "\t")
     people = People(repeated("0", count) if fid is None else cells[fid], cells[iid], np.zeros(count, np.int8))
     if (row := first_repeat(people.keys())) is not None:
         rows.fail(row, f"FID {people.fid[row]} and IID {people.iid[row]} come twice; keep one row per person")
-    scores = Scores(people, None, {table.names[place]: column for place, column in zip(places, values, strict=True)})
+    scores = Scores(
+        people, None, {table.names[place]: column.whole() for place, column in zip(places, values, strict=True)}
+    )
     return scores if pheno is None else replace(scores, trait=decode_trait(rows, pheno, table.names[pheno], case))

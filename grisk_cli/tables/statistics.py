@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from grisk_cli.genotypes.parallel import ordered_map, spans
-from grisk_cli.genotypes.variants import Variants, repeated
+from grisk_cli.genotypes.variants import GrowingVariants, Variants, repeated
 from grisk_cli.tables.streams import Path, write_text
 from grisk_cli.tables.writing import format_header, format_rows
 
@@ -38,15 +38,13 @@ class Statistics:
         return replace(self, variants=self.variants[rows], columns=columns, fit=self.fit[rows])
 
     @staticmethod
-    def drain(parts: list["Statistics"]) -> "Statistics":
-        """Join the parts and empty the list. Only the columns that all of them have are kept."""
-        first = replace(parts[0], variants=parts[0].variants[:0], columns={})
-        names = [name for name in parts[0].columns if all(name in part.columns for part in parts)]
-        columns = {name: [part.columns[name] for part in parts] for name in names}
-        variants, fit = [part.variants for part in parts], np.concatenate([part.fit for part in parts])
-        parts.clear()
-        joined = {name: np.concatenate(columns.pop(name)) for name in names}
-        return replace(first, variants=Variants.drain(variants), columns=joined, fit=fit)
+    def join(parts: Iterable["Statistics"]) -> "Statistics":
+        """Of one trait. Only the columns that all the parts have are kept."""
+        growing = GrowingVariants()
+        for part in parts:
+            growing.add(part.variants, {**part.columns, "FIT": part.fit})
+        variants, columns = growing.whole()
+        return replace(part, variants=variants, fit=columns.pop("FIT"), columns=columns)
 
     @property
     def has_counts(self) -> bool:

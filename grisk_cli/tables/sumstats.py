@@ -3,8 +3,8 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import numpy as np
@@ -16,7 +16,7 @@ from grisk_cli.tables.cells import Rows
 from grisk_cli.tables.delimited import TextTable
 from grisk_cli.tables.layouts import Columns, header_test
 from grisk_cli.tables.statistics import COUNTS, NO_CONVERGENCE, OK, Statistics
-from grisk_cli.tables.streams import Path
+from grisk_cli.tables.streams import Path, display_name
 
 log = logging.getLogger(__name__)
 _OWN_NUMBERS = ("BETA_HET", "BETA_HOM", "LOG10_BF", *COUNTS)
@@ -29,31 +29,39 @@ class _Run:
 
     source: str
     shard: str | None
-    parts: list[Statistics] = field(default_factory=list)
+    rows: int = 0
 
 
 def read_statistics(
     *paths: Path, columns: Mapping[str, str] | None = None, autosomes: int = HUMAN_AUTOSOMES
 ) -> Statistics:
     """The tables as one, with shards in their order and A1 the alphabetically later allele."""
-    runs = [run for path in paths for run in _read_runs(path, columns or {}, autosomes)]
+    runs: list[_Run] = []
+    sources = listing(map(display_name, paths), 3)
+
+    def parts() -> Iterator[Statistics]:
+        kinds = {}
+        for part in (part for path in paths for part in _read_parts(path, columns or {}, autosomes, runs)):
+            kinds[part.trait or "one from another program", part.has_counts, part.covariates] = True
+            yield part
+        if not kinds:
+            raise GriskError(f"{sources}: there are no statistics, only a header")
+        if len(traits := dict.fromkeys(kind[0] for kind in kinds)) > 1:
+            raise GriskError(f"{sources}: the tables are of different traits ({listing(traits)})")
+        if len(kinds) > 1:
+            raise GriskError(f"{sources}: the tables were not adjusted for the same covariates; run them all alike")
+
+    statistics = Statistics.join(parts())
     _check_shards(runs)
-    runs.sort(key=lambda run: int(run.shard.split("/")[0]) if run.shard else 0)
-    parts = [part for run in runs for part in run.parts]
-    sources = listing(dict.fromkeys(run.source for run in runs), 3)
-    runs.clear()
-    if not parts:
-        raise GriskError(f"{sources}: there are no statistics, only a header")
-    if len(traits := dict.fromkeys(part.trait or "one from another program" for part in parts)) > 1:
-        raise GriskError(f"{sources}: the tables are of different traits ({listing(traits)})")
-    if len({(part.has_counts, part.covariates) for part in parts}) > 1:
-        raise GriskError(f"{sources}: only some of the tables were adjusted for covariates; run them all alike")
-    statistics = Statistics.drain(parts)
     log.info(f"{sources}: statistics of {len(statistics):,} variants")
-    return statistics
+    numbers = [int(run.shard.split("/")[0]) if run.shard else 0 for run in runs]
+    if numbers == sorted(numbers):
+        return statistics
+    return statistics[np.argsort(np.repeat(numbers, [run.rows for run in runs]), kind="stable")]
 
 
-def _read_runs(path: Path, overrides: Mapping[str, str], autosomes: int) -> list[_Run]:
+def _read_parts(path: Path, overrides: Mapping[str, str], autosomes: int, runs: list[_Run]) -> Iterator[Statistics]:
+    """A table's chunks. Its runs are added to `runs`."""
     table = TextTable(path, header_test(overrides))
     if not table.has_header:
         raise GriskError(
@@ -74,13 +82,15 @@ def _read_runs(path: Path, overrides: Mapping[str, str], autosomes: int) -> list
     exact_p = [] if "NEG_LOG10_P" in columns.places else columns.of("P")
     text = [*columns.text, *exact_p, *(extra[name] for name in _OWN_LABELS if name in extra)]
     numeric = [*columns.of("POS", "A1_FREQ", "BETA", "OR", "SE", "NEG_LOG10_P", "INFO"), *extra.values()]
-    runs: list[_Run] = []
+    earlier = len(runs)
     for chunk in table.map(lambda rows: _convert(rows, columns, extra, None if own else autosomes), text, numeric):
         for shard, part in chunk:
-            if not runs or runs[-1].shard != shard:
+            if len(runs) == earlier or runs[-1].shard != shard:
                 runs.append(_Run(table.source, shard))
-            runs[-1].parts.append(part)
-    return runs or [_Run(table.source, "" if "SHARD" in extra else None)]
+            runs[-1].rows += len(part)
+            yield part
+    if len(runs) == earlier:
+        runs.append(_Run(table.source, "" if "SHARD" in extra else None))
 
 
 def _convert(

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from grisk_cli.genotypes.growing import text_buffers
 from grisk_cli.genotypes.parallel import ordered_map, spans
 from grisk_cli.tables.streams import Path, write_text
 
@@ -25,8 +26,8 @@ def format_rows(columns: Iterable[Any]) -> bytes:
     *others, last = map(_as_text, columns)
     ended = pc.binary_join_element_wise(last, "", "\n", null_handling="replace", null_replacement="NA")
     lines = pc.binary_join_element_wise(*others, ended, "\t", null_handling="replace", null_replacement="NA")
-    _, offsets, data = lines.buffers()
-    return data[: np.frombuffer(offsets, np.int32)[len(lines)]].to_pybytes() if len(lines) else b""
+    offsets, data = text_buffers(lines)
+    return data[: offsets[-1]].tobytes()
 
 
 def format_header(names: Iterable[str], notes: Mapping[str, object] | None = None) -> bytes:
