@@ -20,7 +20,8 @@ from grisk_cli.kernels.jit import inline, kernel
 KEY, CASES, CONTROLS = range(3)
 OPEN, CELLS = range(2)  # the columns of `sizes`
 MOST_PEOPLE = 1_000_000  # a bucket packs cases, controls and slack into 20, 20 and 24 bits
-_WIDTH, _BUCKETS, _SHIFT = 64, 64, 49  # eight buckets to a doubling of the key
+_WIDTH, _BUCKETS, _SHIFT = 64, 40, 49  # eight buckets to a doubling of the key
+_SMALL = 64
 _scaled_cells = inline(formulas.scaled_cells)
 
 
@@ -69,64 +70,98 @@ def _count(tile: np.ndarray, members: np.ndarray, cells: np.ndarray, groups: int
                 tally_people(tile, members, start, start + people, tallies)
                 for lane in range(lanes):
                     low, high, both = tallies[0, lane], tallies[1, lane], tallies[2, lane]
-                    counts[group, side, 0, lane] = kept * counts[group, side, 0, lane] + both
-                    counts[group, side, 1, lane] = kept * counts[group, side, 1, lane] + high - both
-                    counts[group, side, 2, lane] = kept * counts[group, side, 2, lane] + people - low - high + both
+                    none, one, two = both, np.uint8(high - both), np.uint8(people - low - high + both)
+                    counts[group, side, 0, lane] = counts[group, side, 0, lane] + none if kept else none
+                    counts[group, side, 1, lane] = counts[group, side, 1, lane] + one if kept else one
+                    counts[group, side, 2, lane] = counts[group, side, 2, lane] + two if kept else two
                 start, kept = start + people, 1
 
 
+@inline
+def _scales(totals: np.ndarray) -> tuple[int, float]:
+    """The lowest bucket's bits, so that a likelihood ratio of 1 is in the middle; and the unit of slack."""
+    return (np.float64(totals[0] / totals[1]).view(np.int64) >> _SHIFT) - _BUCKETS // 2, 2.0**22 / (20 * totals[0])
+
+
 @kernel
-def _bound(
+def small_cells(totals: np.ndarray) -> np.ndarray:
+    """The bucket and entry of every cell with under _SMALL cases and controls. Deep in a path, all are that small."""
+    table, (lowest, unit) = np.empty((_SMALL * _SMALL, 2), np.int64), _scales(totals)
+    for cell in range(len(table)):
+        cases, controls = divmod(cell, _SMALL)
+        bucket = _bucket(_key(float(cases), float(controls), float(totals[0]), float(totals[1])), lowest)
+        table[cell, 0], table[cell, 1] = bucket * _WIDTH, _entry(cases, controls, bucket, lowest, unit)
+    return table.reshape(-1)
+
+
+@kernel
+def _fill_buckets(
     counts: np.ndarray,
     cells: np.ndarray,
     groups: int,
     totals: np.ndarray,
+    small: np.ndarray,
     lanes: int,
     buckets: np.ndarray,
-    bounds: np.ndarray,
 ) -> None:
-    """Set `bounds`, (2, 64), to at least the wins of each variant's two splits."""
-    all_cases, all_controls = float(totals[0]), float(totals[1])
-    lowest, unit = (
-        (np.float64(all_cases / all_controls).view(np.int64) >> _SHIFT) - _BUCKETS // 2,
-        2.0**22 / (20 * all_cases),
-    )
-    closed, places, entries = np.zeros(_BUCKETS, np.int64), np.empty(_WIDTH, np.uint64), np.empty(_WIDTH, np.int64)
+    """Add up each split's cells in `buckets`, (2, _BUCKETS x 64)."""
+    (lowest, unit), closed, codes = _scales(totals), np.zeros(_BUCKETS, np.int64), np.empty((4, _WIDTH), np.uint32)
     for cell in range(groups, len(cells)):
         bucket = _bucket(cells[cell, KEY], lowest)
         closed[bucket] += _entry(int(cells[cell, CASES]), int(cells[cell, CONTROLS]), bucket, lowest, unit)
+    for at in range(_BUCKETS * _WIDTH):
+        buckets[0, at] = closed[at // _WIDTH]
+    for group in range(groups):  # the missing calls, which both splits share
+        parent, cases, controls = (
+            _bucket(cells[group, KEY], lowest),
+            int(cells[group, CASES]),
+            int(cells[group, CONTROLS]),
+        )
+        for lane in range(lanes):
+            called_cases = counts[group, 0, 0, lane] + counts[group, 0, 1, lane] + counts[group, 0, 2, lane]
+            called_controls = counts[group, 1, 0, lane] + counts[group, 1, 1, lane] + counts[group, 1, 2, lane]
+            buckets[0, np.uint64(parent * _WIDTH + lane)] += _entry(
+                cases - called_cases, controls - called_controls, parent, lowest, unit
+            )
+    for at in range(_BUCKETS * _WIDTH):
+        buckets[1, at] = buckets[0, at]
+    places, entries = np.empty(_WIDTH, np.uint64), np.empty(_WIDTH, np.int64)
+    for group in range(groups):
+        if max(cells[group, CASES], cells[group, CONTROLS]) < _SMALL:
+            for lane in range(lanes):
+                none = np.uint32(2 * (counts[group, 0, 0, lane] * _SMALL + counts[group, 1, 0, lane]))
+                one = np.uint32(2 * (counts[group, 0, 1, lane] * _SMALL + counts[group, 1, 1, lane]))
+                two = np.uint32(2 * (counts[group, 0, 2, lane] * _SMALL + counts[group, 1, 2, lane]))
+                codes[0, lane], codes[1, lane], codes[2, lane], codes[3, lane] = none, one + two, none + one, two
+            for side in range(4):
+                for lane in range(lanes):
+                    code = np.uint64(codes[side, lane])
+                    buckets[side >> 1, np.uint64(small[code] + lane)] += small[code + np.uint64(1)]
+            continue
+        for side in range(4):
+            split, upper = side >> 1, side & 1
+            middle = int(split != upper)  # whether the heterozygotes are on this side
+            for lane in range(lanes):
+                cases = counts[group, 0, 2 * upper, lane] + middle * counts[group, 0, 1, lane]
+                controls = counts[group, 1, 2 * upper, lane] + middle * counts[group, 1, 1, lane]
+                bucket = _bucket(_key(float(cases), float(controls), float(totals[0]), float(totals[1])), lowest)
+                places[lane], entries[lane] = bucket * _WIDTH + lane, _entry(cases, controls, bucket, lowest, unit)
+            for lane in range(lanes):
+                buckets[split, places[lane]] += entries[lane]
+
+
+@kernel
+def _bound(buckets: np.ndarray, totals: np.ndarray, lanes: int, bounds: np.ndarray) -> None:
+    """Set `bounds`, (2, 64), to at least the wins of each variant's two splits."""
+    step, below = 1 / _scales(totals)[1], np.zeros((2, _WIDTH))
+    bounds[:] = 0.5
     for split in range(2):
         for bucket in range(_BUCKETS):
             for lane in range(lanes):
-                buckets[bucket, lane] = closed[bucket]
-        for group in range(groups):
-            for upper in range(2):
-                middle = int(split != upper)  # whether the heterozygotes are on this side
-                for lane in range(lanes):
-                    cases = counts[group, 0, 2 * upper, lane] + middle * counts[group, 0, 1, lane]
-                    controls = counts[group, 1, 2 * upper, lane] + middle * counts[group, 1, 1, lane]
-                    bucket = _bucket(_key(float(cases), float(controls), all_cases, all_controls), lowest)
-                    places[lane], entries[lane] = bucket, _entry(cases, controls, bucket, lowest, unit)
-                for lane in range(lanes):
-                    buckets[places[lane], lane] += entries[lane]
-            parent, own_cases, own_controls = (
-                _bucket(cells[group, KEY], lowest),
-                int(cells[group, CASES]),
-                int(cells[group, CONTROLS]),
-            )
-            for lane in range(lanes):
-                cases = own_cases - counts[group, 0, 0, lane] - counts[group, 0, 1, lane] - counts[group, 0, 2, lane]
-                controls = (
-                    own_controls - counts[group, 1, 0, lane] - counts[group, 1, 1, lane] - counts[group, 1, 2, lane]
-                )
-                buckets[parent, lane] += _entry(cases, controls, parent, lowest, unit)
-        bounds[split], entries[:] = 0.5, 0
-        for bucket in range(_BUCKETS):
-            for lane in range(lanes):
-                packed = buckets[bucket, lane]
-                cases, controls, slack = packed & 0xFFFFF, packed >> 20 & 0xFFFFF, (packed >> 40) * (1 / unit)
-                bounds[split, lane] += cases * (2.0 * entries[lane] + controls) + controls * min(slack, float(cases))
-                entries[lane] += controls
+                packed = buckets[split, bucket * _WIDTH + lane]
+                cases, controls, slack = float(packed & 0xFFFFF), float(packed >> 20 & 0xFFFFF), (packed >> 40) * step
+                bounds[split, lane] += cases * (2 * below[split, lane] + controls) + controls * min(slack, cases)
+                below[split, lane] += controls
 
 
 @kernel
@@ -162,18 +197,21 @@ def search(
     cells: np.ndarray,
     sizes: np.ndarray,
     totals: np.ndarray,
+    smalls: np.ndarray,
+    kinds: np.ndarray,
     offered: np.ndarray,
     floors: np.ndarray,
     best: np.ndarray,
 ) -> None:
     """Improve `best`, (fits, 2): the wins, and the split as 2 x the variant's number + its cut in copies of A1.
 
-    The block's rows are the variants from `first` on. A fit may take those whose bit is set in `offered`,
+    The block's rows are the variants from `first` on. `smalls[kinds[fit]]` is a fit's `small_cells`.
+    A fit may take those whose bit is set in `offered`,
     (fits, bytes). `floors` are the wins to reach. Threads share them, so any value seen only saves work.
     """
     tile, bounds = np.zeros((block.shape[1], _WIDTH), np.uint8), np.empty((2, _WIDTH))
-    counts = np.zeros((sizes[:, OPEN].max(), 2, 3, _WIDTH), np.int32)
-    buckets = np.empty((_BUCKETS, _WIDTH), np.int64)
+    counts = np.zeros((sizes[:, OPEN].max(), 2, 3, min(_WIDTH, (len(block) + 15) // 16 * 16)), np.int32)
+    buckets = np.empty((2, _BUCKETS * _WIDTH), np.int64)
     for start in range(0, len(block), _WIDTH):
         lanes = min(_WIDTH, len(block) - start)
         for corner in range(0, block.shape[1], 256):
@@ -183,8 +221,8 @@ def search(
         for fit in fits:
             own, groups = cells[fit, : sizes[fit, CELLS]], sizes[fit, OPEN]
             _count(tile, members[fit], own, groups, counts)
-            bounds[:] = -1
-            _bound(counts, own, groups, totals[fit], min(_WIDTH, (lanes + 15) // 16 * 16), buckets, bounds)
+            _fill_buckets(counts, own, groups, totals[fit], smalls[kinds[fit]], counts.shape[3], buckets)
+            _bound(buckets, totals[fit], counts.shape[3], bounds)
             bounds[:, lanes:] = -1
             while bounds.max() >= floors[fit]:
                 split, lane = divmod(bounds.argmax(), _WIDTH)
@@ -243,4 +281,5 @@ def advance(
                 members[next_member[cell_of[person], is_control[person]]] = person
                 next_member[cell_of[person], is_control[person]] += 1
     pairs = 2 * held_counts[:used, 0].sum() * held_counts[:used, 1].sum()
-    return _wins(np.argsort(cells[:used, KEY].copy()), cells, held_counts[:, :]) / pairs if pairs else np.nan
+    tested = np.flatnonzero(held_counts[:used, 0] + held_counts[:used, 1])
+    return _wins(tested[np.argsort(cells[tested, KEY])], cells, held_counts) / pairs if pairs else np.nan

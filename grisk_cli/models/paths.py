@@ -27,6 +27,8 @@ class Paths:
         self._totals = np.column_stack([weights[:, members].sum(axis=1, dtype=int) for members in (is_case, ~is_case)])
         self._cell_of, self._members = np.zeros((2, count, fileset.width), np.int32)
         self._cells, self._sizes = np.zeros((count, fileset.width, 3)), np.ones((count, 2), int)
+        distinct, self._kinds = np.unique(self._totals @ [1 << 32, 1], return_index=True, return_inverse=True)[1:]
+        self._smalls = np.array([splits.small_cells(totals) for totals in self._totals[distinct]])
         self._wins = self._totals[:, 0] * self._totals[:, 1]
         self._growing = np.arange(count)
         self.splits: list[list[int]] = [[] for _ in range(count)]
@@ -49,7 +51,17 @@ class Paths:
 
         def search(task: tuple[slice, slice]) -> np.ndarray:
             span, fits, best = task[0], self._growing[task[1]], start.copy()
-            state = (self._members, self._cells, self._sizes, self._totals, offered, floors, best)
+            state = (
+                self._members,
+                self._cells,
+                self._sizes,
+                self._totals,
+                self._smalls,
+                self._kinds,
+                offered,
+                floors,
+                best,
+            )
             splits.search(candidates.read(span), span.start, candidates.swapped[span], fits, *state)
             return best
 
