@@ -2,7 +2,7 @@
 SHELL := bash
 .SHELLFLAGS := -o pipefail -ec
 .DELETE_ON_ERROR:
-.PHONY: demo test lint bench accuracy reproduce workflow slurm clean
+.PHONY: demo test lint bench accuracy reproduce workflow slurm install-check clean
 
 PYTHON ?= python3
 UV := .tools/bin/uv
@@ -36,6 +36,9 @@ workflow: .venv/workflow-ready
 
 slurm: .venv/workflow-ready
 	examples/cluster/with-slurm.sh examples/cluster/check.sh slurm build/slurm
+
+install-check: .venv/ready
+	UV=$(CURDIR)/$(UV) tests/install.sh
 
 clean:
 	rm -rf build

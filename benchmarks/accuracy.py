@@ -5,6 +5,7 @@ The peers run too if --rscript names an R with bigsnpr (conda-forge's r-bigsnpr)
 
 import argparse
 import os
+import shutil
 from pathlib import Path
 
 from benchmarks import sets
@@ -39,6 +40,8 @@ def trial(command: str, prefix: str) -> tuple[float, float]:
         for part in ("train", "test")
     )
     seconds = run(f"{command.format(train=f'{prefix}.train', exposure=train)} -o out.tsv").seconds
+    if command.startswith("grisk tune"):
+        shutil.copyfile("out.tsv", f"{prefix}.tuned.tsv")
     return read_table(run(f"grisk score out.tsv --bfile {prefix}.test {test} | grisk evaluate").output).AUC[0], seconds
 
 
@@ -62,6 +65,20 @@ def print_peers(rscript: str, prefixes: list[str]) -> None:
         strict=True,
     ):
         print_row(rows[0][0], *(f"{auc}, {seconds}" for _, auc, seconds in rows))
+
+
+def print_calibration(prefixes: list[str]) -> None:
+    """The slope of the test set's trait on the log odds that `tune` gives, which should be 1."""
+    slopes = []
+    for prefix in prefixes:
+        stored = next(
+            line for line in Path(f"{prefix}.tuned.tsv").read_text().splitlines() if line.startswith("#slope=")
+        )
+        fitted = read_table(run(f"grisk score {prefix}.tuned.tsv --bfile {prefix}.test | grisk evaluate").output).SLOPE[
+            0
+        ]
+        slopes.append(f"{fitted / float(stored[7:]):.3f}")
+    print_row("Calibration slope of `tune`", *slopes)
 
 
 def print_growth(seed: int) -> None:
@@ -95,6 +112,7 @@ def main() -> None:
     if arguments.rscript:
         print_peers(arguments.rscript, list(studies.values()))
     print_row("True genetic value", *(Path(f"{prefix}.true-auc").read_text().strip() for prefix in studies.values()))
+    print_calibration(list(studies.values()))
     print()
     print_growth(arguments.seed)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
+from typing import Any
 
 
 class GriskError(Exception):
@@ -13,9 +14,17 @@ class UsageError(GriskError):
     """Options that are missing or do not go together."""
 
 
+class EmptyFileError(GriskError):
+    """Only a list of things to leave out may be empty."""
+
+
+def counted(count: Any, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {'people' if noun == 'person' else f'{noun}s'}"
+
+
 def listing(items: Iterable[object], most: int = 8) -> str:
     """The first few items, for a message."""
-    shown = [str(item)[:60] for item in islice(items, most + 1)]
+    shown = [str(item)[:150] for item in islice(items, most + 1)]
     return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
 
 

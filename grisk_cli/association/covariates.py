@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from grisk_cli.errors import GriskError
+from grisk_cli.errors import GriskError, counted
 from grisk_cli.genotypes.people import Trait, Variable
 from grisk_cli.genotypes.resources import require_memory
 
@@ -20,7 +20,7 @@ def complete_cases(trait: Trait, covariates: Sequence[Variable]) -> Trait:
         if lacking.sum() == trait.known.sum():
             raise GriskError(f"covariate {covariate.name} is missing for everyone who is left; leave it out")
         if lacking.any():
-            log.info(f"dropped {lacking.sum():,} people without {covariate.name}")
+            log.info(f"dropped {counted(lacking.sum(), 'person')} without {covariate.name}")
             trait = trait.among(~lacking)
     trait.require_variation()
     return trait

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from grisk_cli.association.summary import Summary
+from grisk_cli.errors import counted
 from grisk_cli.genotypes.people import positions
 from grisk_cli.genotypes.variants import NUMBERED_AFTER_AUTOSOMES
 from grisk_cli.tables.figures import COLOURS, GREY, new_figure
@@ -76,5 +77,5 @@ def scan_figure(summary: Summary, trait: str) -> Figure:
     left, right = figure.subplots(1, 2, width_ratios=[2.6, 1])
     _manhattan(left, summary, evidence)
     _quantiles(right, evidence, summary.inflation())
-    left.set_title(f"Trait {trait}, {len(evidence):,} variants", loc="left")
+    left.set_title(f"Trait {trait}, {counted(len(evidence), 'variant')}", loc="left")
     return figure

@@ -8,7 +8,7 @@ import click
 
 from grisk_cli.commands import options
 from grisk_cli.commands.values import MAF, PLOT, SHARD, SHARE
-from grisk_cli.errors import GriskError
+from grisk_cli.errors import GriskError, counted
 
 if TYPE_CHECKING:
     from grisk_cli.association.summary import Summary
@@ -67,7 +67,7 @@ def assoc(
             summary.add(statistics)
             yield text
         for reason, count in scan.dropped.items():
-            log.info(f"dropped {count:,} variants ({reason})")
+            log.info(f"dropped {counted(count, 'variant')} ({reason})")
         if not summary.fits.any() and not shard:
             raise GriskError("no variant is left after --maf, --geno and --hwe")
         _report(summary, scan.trait.name, plot)
@@ -79,7 +79,7 @@ def _report(summary: Summary, trait: str, plot: str | None) -> None:
     from grisk_cli.tables.statistics import FITS
 
     fits = ", ".join(f"{count:,} {name}" for name, count in zip(FITS, summary.fits, strict=True) if count)
-    log.info(f"tested {summary.fits.sum():,} variants{f' ({fits})' if fits else ''}")
+    log.info(f"tested {counted(summary.fits.sum(), 'variant')}{f' ({fits})' if fits else ''}")
     evidence, best = summary.best
     if evidence >= 0:
         log.info(

@@ -8,6 +8,7 @@ import click
 
 from grisk_cli.commands import options, terminal
 from grisk_cli.commands.values import CHANCE, PLOT, InputFile, OutputFile
+from grisk_cli.errors import counted
 
 if TYPE_CHECKING:
     from grisk_cli.commands.inputs import Inputs
@@ -62,7 +63,7 @@ def evaluate(
     trait = metrics.analysed_trait(scores)
     covariates = inputs.covariates(scores.people, trait)
     trait = metrics.analysed_trait(scores, covariates)
-    log.info(f"{len(scores.names):,} scores; {trait.describe()}")
+    log.info(f"{counted(len(scores.names), 'score')}; {trait.describe()}")
     if roc:
         trait.require_classes("--roc")
     rows = metrics.evaluate(replace(scores, trait=trait), covariates, compare, prevalence)

@@ -7,7 +7,7 @@ import click
 
 from grisk_cli.commands import options
 from grisk_cli.commands.values import COUNT, PLOT, OutputFile
-from grisk_cli.errors import UsageError
+from grisk_cli.errors import UsageError, counted
 
 if TYPE_CHECKING:
     from grisk_cli.commands.inputs import Inputs
@@ -63,7 +63,8 @@ def forward_roc(inputs: Inputs, path_file: str | None, plot: str | None, out: st
         log.info(f"step {step['STEP']}: {step['ID']} {step['SPLIT']}, training AUC {step['TRAIN_AUC']:.4f}{held}")
     if search.ensemble:
         log.info(
-            f"{len(result.model.paths)} paths of up to {result.depth} steps, on {len(result.model.variants):,} variants"
+            f"{len(result.model.paths)} paths of up to {result.depth} steps, "
+            f"on {counted(len(result.model.variants), 'variant')}"
         )
     if path_file:
         write_records(path_file, result.steps)

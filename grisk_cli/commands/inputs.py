@@ -1,12 +1,12 @@
 """The shared options' values, and the data that they name, each read when first needed."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
-from grisk_cli.errors import GriskError, UsageError
+from grisk_cli.errors import EmptyFileError, GriskError, UsageError
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.people import People, Trait, Variable
 from grisk_cli.genotypes.selection import VariantFilter
@@ -16,6 +16,7 @@ from grisk_cli.tables.filesets import open_fileset
 from grisk_cli.tables.model_types import Exposure
 from grisk_cli.tables.people import read_people_list, read_variant_list
 from grisk_cli.tables.statistics import Statistics
+from grisk_cli.tables.streams import is_stream
 from grisk_cli.tables.traits import FAM_TRAIT, fam_trait, read_trait
 from grisk_cli.tables.variables import read_variables
 
@@ -28,6 +29,17 @@ _COMPANIONS = {
     "keep": "bfile",
     "remove": "bfile",
 }
+
+
+def _to_leave_out(path: str | None, read: Callable[[str], Any]) -> Any:
+    """A quality check that finds nothing writes an empty file. An empty pipe may instead be a failure."""
+    try:
+        return None if path is None else read(path)
+    except EmptyFileError as error:
+        if is_stream(str(path)):
+            raise
+        log.info(f"{error}, so it leaves nothing out")
+        return None
 
 
 @dataclass
@@ -62,15 +74,15 @@ class Inputs:
 
     @cached_property
     def variant_filter(self) -> VariantFilter:
-        extract, exclude = (None if path is None else read_variant_list(path) for path in (self.extract, self.exclude))
+        extract = None if self.extract is None else read_variant_list(self.extract)
+        exclude = _to_leave_out(self.exclude, read_variant_list)
         chromosomes = tuple(label for labels in self.chromosomes for label in labels)
         return VariantFilter(extract, exclude, chromosomes, self.exclude_range, self.autosomes or HUMAN_AUTOSOMES)
 
     @cached_property
     def fileset(self) -> Fileset:
-        keep, remove = (
-            None if path is None else read_people_list(path, self.id_name) for path in (self.keep, self.remove)
-        )
+        keep = None if self.keep is None else read_people_list(self.keep, self.id_name)
+        remove = _to_leave_out(self.remove, lambda path: read_people_list(path, self.id_name))
         return open_fileset(
             *self.bfile, keep=keep, remove=remove, variants=self.variant_filter, autosomes=self.autosomes
         )

@@ -8,6 +8,7 @@ import click
 from grisk_cli.commands import options
 from grisk_cli.commands.values import PLOT, OutputFile, several
 from grisk_cli.commands.weights import FROM_GENOTYPES, FROM_STATISTICS
+from grisk_cli.errors import counted
 
 if TYPE_CHECKING:
     from grisk_cli.commands.inputs import Inputs
@@ -60,7 +61,9 @@ def tune(
         log.info(
             f"{method}: held-out {name} {best[measure]:.4f} (SE {best['CV_SE']:.4f}) with {best['VARIANTS']:,} variants"
         )
-    log.info(f"chose {result.chosen['METHOD']}, refitted on everyone with {len(result.model.variants):,} variants")
+    log.info(
+        f"chose {result.chosen['METHOD']}, refitted on everyone with {counted(len(result.model.variants), 'variant')}"
+    )
     if curve:
         write_records(curve, result.curve)
     if plot:

@@ -93,7 +93,7 @@ def draw_means(axes: Axes, scores: Scores, trait: Trait, rows: list[Row]) -> Non
         lines.append(
             axes.errorbar(x + 0.06 * number, y, error, marker="o", markersize=4, elinewidth=0.8, **line_style(number))
         )
-    axes.legend(lines, [f"{short(row['MODEL'])}: R2 {row['R2']:.3f}" for row in shown])
+    axes.legend(lines, [f"{short(row['MODEL'])}: R2 {row['R2']:.3f}" for row in shown], loc="upper left")
     axes.set(xlabel="Decile of the score", ylabel=f"Mean {short(trait.name)}", xticks=range(1, 11))
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from grisk_cli.errors import GriskError
+from grisk_cli.errors import GriskError, counted
 
 MAGIC = b"\x6c\x1b\x01"
 _SAMPLE_MAJOR = b"\x6c\x1b\x00"
@@ -39,7 +39,8 @@ class Bed:
         if size != expected:
             cause = "it is truncated, or" if size < expected else "it seems that"
             raise GriskError(
-                f"{path} has {size:,} bytes, but {people:,} people and {variants:,} variants need {expected:,}: "
+                f"{path} has {size:,} bytes, "
+                f"but {people:,} people and {counted(variants, 'variant')} need {expected:,}: "
                 f"{cause} the .fam or .bim belongs to another fileset"
             )
         return Bed(path, people, variants, magic == _SAMPLE_MAJOR)

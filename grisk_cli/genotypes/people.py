@@ -70,8 +70,8 @@ class Trait:
 
     def describe(self) -> str:
         cases, controls = self.classes.sum(axis=1)
-        counted = f"{cases:,} cases, {controls:,} controls" if self.binary else f"{self.known.sum():,} quantities"
-        return f"trait {self.name}: {counted}, {(~self.known).sum():,} missing"
+        sizes = f"{cases:,} cases, {controls:,} controls" if self.binary else f"{self.known.sum():,} quantities"
+        return f"trait {self.name}: {sizes}, {(~self.known).sum():,} missing"
 
     def require_variation(self) -> None:
         if len(np.unique(self.values[self.known])) < 2:

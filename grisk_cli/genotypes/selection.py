@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from grisk_cli.errors import GriskError, UsageError
+from grisk_cli.errors import GriskError, UsageError, counted
 from grisk_cli.genotypes.variants import HUMAN_AUTOSOMES, Variants, chromosome_name, is_among
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def apply_tests(tests: dict[str, np.ndarray], count: int) -> np.ndarray:
         if not passed.any():
             raise GriskError(f"no variant is left: the last {dropped:,} were dropped ({name})")
         if dropped:
-            log.info(f"dropped {dropped:,} variants ({name})")
+            log.info(f"dropped {counted(dropped, 'variant')} ({name})")
     return np.flatnonzero(passed)
 
 

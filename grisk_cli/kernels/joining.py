@@ -99,7 +99,8 @@ def _compare(wanted: tuple[int, int, int, int], found: tuple[int, int, int, int]
         first, second = (found[1], found[0]) if reading & SWAPPED else (found[0], found[1])
         equal = _agreement(effect, other, first, second)
         candidate = 0 if equal < 0 else 1 if equal == 0 else 2 * equal + (0 if reading & FLIPPED else 1)
-        if candidate > quality:
+        guessed = reading & FLIPPED and not other and not (first and second)  # one allele of each cannot show a flip
+        if candidate > quality and not guessed:
             quality, flags = candidate, reading
     if (wanted[1] and wanted[2] == wanted[1] != wanted[0]) or (found[1] and found[2] == found[1] != found[0]):
         flags |= PALINDROME

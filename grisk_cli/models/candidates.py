@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from grisk_cli.errors import GriskError
+from grisk_cli.errors import GriskError, counted
 from grisk_cli.genotypes.bed import MISSING
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.parallel import spans
@@ -26,7 +26,7 @@ def without_sex_chromosomes(fileset: Fileset) -> Fileset:
         raise GriskError("every variant is on X, Y or MT, which this method leaves out unless --chr names them")
     if not unwanted.any():
         return fileset
-    log.info(f"dropped {unwanted.sum():,} variants (X, Y and MT; name them with --chr to use them)")
+    log.info(f"dropped {counted(unwanted.sum(), 'variant')} (X, Y and MT; name them with --chr to use them)")
     return fileset.with_variants(np.flatnonzero(~unwanted))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from grisk_cli.errors import GriskError
+from grisk_cli.errors import GriskError, counted
 from grisk_cli.genotypes.fileset import Fileset, allele_frequency, oriented
 from grisk_cli.genotypes.people import Trait, Variable
 from grisk_cli.kernels.formulas import scaled_cells
@@ -95,7 +95,7 @@ def forward_roc(
     search = search or Search()
     trait.require_classes("forward ROC")
     if trait.known.sum() > MOST_PEOPLE:
-        raise GriskError(f"forward ROC takes at most {MOST_PEOPLE:,} people; choose fewer with --keep")
+        raise GriskError(f"forward ROC takes at most {counted(MOST_PEOPLE, 'person')}; choose fewer with --keep")
     candidates, rng = Candidates(fileset, exposures, trait.known), np.random.default_rng(search.seed)
     if search.ensemble:
         return _ensemble(candidates, trait, search, rng)

@@ -8,7 +8,7 @@ import numpy as np
 
 from grisk_cli.association.covariates import complete_cases, covariate_basis, independent_rows
 from grisk_cli.association.regression import fit_trait
-from grisk_cli.errors import GriskError, UsageError
+from grisk_cli.errors import GriskError, UsageError, counted
 from grisk_cli.genotypes.bed import MISSING
 from grisk_cli.genotypes.fileset import Fileset, allele_frequency, oriented
 from grisk_cli.genotypes.parallel import spans
@@ -98,12 +98,12 @@ def _regression_model(
     people, outcome = int(trait.known.sum()), trait.values[trait.known]
     if scheme == "logistic" and len(owners) + len(basis) >= people:
         raise GriskError(
-            f"--scheme logistic cannot fit {len(owners):,} effects to {people:,} people; "
+            f"--scheme logistic cannot fit {counted(len(owners), 'effect')} to {counted(people, 'person')}; "
             "choose fewer variants, or use --scheme lasso or joint"
         )
     require_memory(
         len(owners) * people * (40 if scheme == "logistic" else 6),
-        f"--scheme {scheme} with {len(owners):,} effects",
+        f"--scheme {scheme} with {counted(len(owners), 'effect')}",
         "choose fewer variants, or use --scheme joint",
     )
     held_sets = (
@@ -149,7 +149,7 @@ def _fit_all(design: np.ndarray, basis: np.ndarray, outcome: np.ndarray, binary:
     everything = np.vstack([basis, design])
     kept = independent_rows(everything)
     if not kept.all():
-        log.info(f"dropped {(~kept).sum():,} effects that others determine")
+        log.info(f"dropped {counted((~kept).sum(), 'effect')} that others determine")
     fit = fit_trait(everything[kept], outcome, binary)
     if not np.isfinite(fit.errors).all():
         raise GriskError(

@@ -1,12 +1,13 @@
 """Choosing a model's variants: filter, rank, clump, and take the best."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow.compute as pc
 
-from grisk_cli.errors import GriskError, UsageError
+from grisk_cli.errors import GriskError, UsageError, counted
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.selection import VariantFilter, apply_tests
 from grisk_cli.genotypes.variants import NOT_DIPLOID, Variants
@@ -57,8 +58,8 @@ class Selection:
 
     statistics: Statistics
     about: dict[str, str]
+    frequency: np.ndarray  # of A1: the statistics' own, or else the fileset's
     rows: np.ndarray | None = None  # their numbers in the fileset, if there is one
-    swapped: np.ndarray | None = None
 
 
 def _evidence(statistics: Statistics, rank_by: str) -> np.ndarray:
@@ -107,78 +108,113 @@ def _repeats(variants: Variants) -> np.ndarray:
     return repeats
 
 
+class _Sites:
+    """The statistics' variants, thinned by their own positions."""
+
+    clumps_by = "distance"
+
+    def __init__(self, statistics: Statistics) -> None:
+        self._statistics, self.tests = statistics, dict[str, np.ndarray]()
+
+    def variants(self, numbers: np.ndarray) -> Variants:
+        return self._statistics.variants[numbers]
+
+    def frequency(self, numbers: np.ndarray) -> np.ndarray:
+        return self._statistics.columns["A1_FREQ"][numbers]
+
+    def distinct(self, ranked: np.ndarray) -> np.ndarray:
+        return ranked[~_repeats(self.variants(ranked))]
+
+    def leads(self, ranked: np.ndarray, choice: Choice) -> np.ndarray:
+        return ranked[clumping.by_distance(self.variants(ranked), choice.clump_kb)]
+
+    def selection(self, chosen: np.ndarray, about: dict[str, str]) -> Selection:
+        return Selection(self._statistics[chosen], about, self.frequency(chosen))
+
+
+class _PanelSites(_Sites):
+    """The same, found in a fileset, which gives their positions, their linkage and any missing frequencies."""
+
+    clumps_by = "r2"
+
+    def __init__(self, statistics: Statistics, fileset: Fileset) -> None:
+        from grisk_cli.scoring.matching import Matcher
+
+        super().__init__(statistics)
+        self._fileset, self._matcher = fileset, Matcher(fileset)
+        self._match = self._matcher.locate(statistics.variants)
+        if self._match.shows_flips:
+            self._matcher.settle_strands("statistics", self._match, statistics.columns["A1_FREQ"])
+        self.tests = {f"not in {fileset.name}": self._match.found}
+
+    def variants(self, numbers: np.ndarray) -> Variants:
+        return self._fileset.variants[self._match.rows[numbers]]
+
+    def frequency(self, numbers: np.ndarray) -> np.ndarray:
+        frequency = super().frequency(numbers)
+        if (lacking := np.isnan(frequency)).any():
+            frequency[lacking] = self._matcher.frequency(self._match[numbers[lacking]])
+        return frequency
+
+    def distinct(self, ranked: np.ndarray) -> np.ndarray:
+        return ranked[np.sort(np.unique(self._match.rows[ranked], return_index=True)[1])]
+
+    def leads(self, ranked: np.ndarray, choice: Choice) -> np.ndarray:
+        return ranked[clumping.by_linkage(self._fileset, self._match.rows[ranked], choice.clump_kb, choice.clump_r2)]
+
+    def selection(self, chosen: np.ndarray, about: dict[str, str]) -> Selection:
+        return replace(super().selection(chosen, about), rows=self._match.rows[chosen])
+
+
+def _candidates(statistics: Statistics, choice: Choice, evidence: np.ndarray, sites: _Sites) -> np.ndarray:
+    tests = choice.filters.tests(statistics.variants) | sites.tests | _tests(statistics, choice, evidence)
+    passed = apply_tests(tests, len(statistics))
+    if not choice.maf:
+        return passed
+    frequency = sites.frequency(passed)
+    if np.isnan(frequency).all():
+        raise GriskError(
+            "--maf needs allele frequencies; give --bfile PANEL, or name the column with --columns A1_FREQ=NAME"
+        )
+    return passed[apply_tests({"--maf": np.minimum(frequency, 1 - frequency) >= choice.maf - 1e-12}, len(passed))]
+
+
+def _rankings(candidates: np.ndarray, evidence: np.ndarray, top: int | None) -> Iterator[np.ndarray]:
+    """Ever longer heads of the ranking. A variant's fate depends only on better ones, so the first is usually enough."""
+    order = np.where(np.isnan(evidence[candidates]), np.inf, -evidence[candidates])
+    size = len(order) if top is None else 4 * top + 1000
+    while size < len(order):
+        best = np.flatnonzero(order <= np.partition(order, size)[size])
+        yield candidates[best[np.argsort(order[best], kind="stable")]]
+        size *= 8
+    yield candidates[np.argsort(order, kind="stable")]
+
+
 def select(
     statistics: Statistics, choice: Choice, fileset: Fileset | None = None, clump_by_default: bool = True
 ) -> Selection:
     evidence = _evidence(statistics, choice.rank_by)
-    tests = choice.filters.tests(statistics.variants) | _tests(statistics, choice, evidence)
-    frequency, match = statistics.columns["A1_FREQ"], None
-    if fileset is not None:
-        from grisk_cli.scoring.matching import Match, Matcher
-
-        matcher = Matcher(fileset)
-        match = matcher.locate(statistics.variants)
-        matcher.settle_strands("statistics", match, frequency, "auto" if match.shows_flips else "keep")
-        tests = {f"not in {fileset.name}": match.found, **tests}
-        if choice.maf and np.isnan(frequency).all():
-            frequency = matcher.frequency(
-                Match(np.where(np.logical_and.reduce(list(tests.values())), match.rows, -1), match.flags)
-            )
-    if choice.maf:
-        if np.isnan(frequency).all():
-            raise GriskError(
-                "--maf needs allele frequencies; give --bfile PANEL, or name the column with --columns A1_FREQ=NAME"
-            )
-        tests["--maf"] = np.minimum(frequency, 1 - frequency) >= choice.maf - 1e-12
-    candidates = apply_tests(tests, len(statistics))
+    sites = _Sites(statistics) if fileset is None else _PanelSites(statistics, fileset)
     clump = (clump_by_default and not choice.everything) if choice.clump is None else choice.clump
-
-    def thin(ranked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The ranked variants that are not repeats, and those of them that lead a clump."""
-        if fileset is None or match is None:
-            distinct = ranked[~_repeats(statistics.variants[ranked])]
-            return distinct, distinct[
-                clumping.by_distance(statistics.variants[distinct], choice.clump_kb)
-            ] if clump else distinct
-        distinct = ranked[np.sort(np.unique(match.rows[ranked], return_index=True)[1])]
-        return distinct, distinct[
-            clumping.by_linkage(fileset, match.rows[distinct], choice.clump_kb, choice.clump_r2)
-        ] if clump else distinct
-
-    order = np.where(np.isnan(evidence[candidates]), np.inf, -evidence[candidates])
-    size = len(order) if choice.top is None else min(4 * choice.top + 1000, len(order))
-    while True:  # a variant's fate depends only on better ones, so the best few are usually enough
-        best = np.flatnonzero(order <= np.partition(order, size - 1)[size - 1])
-        ranked = candidates[best[np.argsort(order[best], kind="stable")]]
-        distinct, leads = thin(ranked)
-        if len(ranked) == len(order) or len(leads) >= (choice.top or 0):
+    for ranked in _rankings(_candidates(statistics, choice, evidence, sites), evidence, choice.top):
+        distinct = sites.distinct(ranked)
+        chosen = (sites.leads(distinct, choice) if clump else distinct)[: choice.top]
+        if len(chosen) == choice.top:
             break
-        size = min(8 * size, len(order))
-    chosen = leads[: choice.top]
-    clumped_by = "no" if not clump else "distance" if fileset is None else "r2"
-    sites = statistics.variants[chosen] if fileset is None or match is None else fileset.variants[match.rows[chosen]]
-    _report(
-        choice,
-        clumped_by,
-        sites,
-        len(ranked) - len(distinct),
-        int(np.flatnonzero(distinct == chosen[-1])[0]) + 1 if len(chosen) == choice.top else len(distinct),
-    )
-    about = ({"trait": statistics.trait} if statistics.trait else {}) | choice.settings(clumped_by)
-    selection = Selection(statistics[chosen], about)
-    return selection if match is None else replace(selection, rows=match.rows[chosen], swapped=match.swapped[chosen])
-
-
-def _report(choice: Choice, clumped_by: str, chosen: Variants, repeats: int, considered: int) -> None:
-    if repeats:
-        log.info(f"dropped {repeats:,} variants (listed again; the best-ranked row is kept)")
-    if clumped_by != "no":
-        rule = f"within {choice.clump_kb:g} kb" + (
-            f" with r2 above {choice.clump_r2:g}" if clumped_by == "r2" else "; --bfile clumps by r2"
-        )
-        log.info(f"dropped {considered - len(chosen):,} variants (clumped: {rule})")
-        if unplaced := (~chosen.placed()).sum():
-            log.warning(f"{unplaced:,} variants have no position and were not clumped")
+    if repeats := len(ranked) - len(distinct):
+        log.info(f"dropped {counted(repeats, 'variant')} (listed again; the best-ranked row is kept)")
+    if clump:
+        considered = np.flatnonzero(distinct == chosen[-1])[0] + 1 if len(chosen) == choice.top else len(distinct)
+        _report_clumping(choice, sites, chosen, considered - len(chosen))
     if choice.top is not None and len(chosen) < choice.top:
-        log.warning(f"only {len(chosen):,} variants are left for --top {choice.top}")
-    log.info(f"chose {len(chosen):,} variants")
+        log.warning(f"--top is {choice.top}, but the choice ends at {counted(len(chosen), 'variant')}")
+    log.info(f"chose {counted(len(chosen), 'variant')}")
+    about = {"trait": statistics.trait} if statistics.trait else {}
+    return sites.selection(chosen, about | choice.settings(sites.clumps_by if clump else "no"))
+
+
+def _report_clumping(choice: Choice, sites: _Sites, chosen: np.ndarray, dropped: int) -> None:
+    rule = f" with r2 above {choice.clump_r2:g}" if sites.clumps_by == "r2" else "; --bfile clumps by r2"
+    log.info(f"dropped {counted(dropped, 'variant')} (clumped: within {choice.clump_kb:g} kb{rule})")
+    if unplaced := (~sites.variants(chosen).placed()).sum():
+        log.warning(f"{counted(unplaced, 'variant')} without a position could not be clumped")

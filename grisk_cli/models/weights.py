@@ -26,7 +26,7 @@ def weight_model(selection: Selection, weights: np.ndarray, method: str) -> Weig
     """With W_MISSING as each weight's mean in the training data: from the counts, or else from the frequency."""
     statistics = selection.statistics
     frequency = statistics.columns["A1_FREQ"]
-    missing = hardy_weinberg_mean(weights, frequency)
+    missing = hardy_weinberg_mean(weights, selection.frequency)
     if statistics.has_counts:
         pooled = statistics.counts.sum(axis=1)
         with np.errstate(invalid="ignore"):

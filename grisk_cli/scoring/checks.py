@@ -47,15 +47,15 @@ def _magnitudes(model: Model) -> np.ndarray:
 
 def matched_shares(name: str, model: Model, match: Match) -> tuple[float, float]:
     """The shares of the variants and of the absolute weight that matched."""
-    counted, magnitudes = ~match.repeated, _magnitudes(model)
-    total = magnitudes.sum(where=counted)
-    by_count = match.found.sum() / counted.sum() if counted.any() else 1.0
+    distinct, magnitudes = ~match.repeated, _magnitudes(model)
+    total = magnitudes.sum(where=distinct)
+    by_count = match.found.sum() / distinct.sum() if distinct.any() else 1.0
     by_weight = magnitudes.sum(where=match.found) / total if total else by_count
     fates = match.fates()
     counts = {fate.replace("_", " "): np.count_nonzero(fates == code) for code, fate in enumerate(FATES) if code}
     details = ", ".join(f"{count:,} {fate}" for fate, count in counts.items() if count)
     log.info(
-        f"{name}: matched {match.found.sum():,} of {counted.sum():,} variants ({by_count:.1%}), "
+        f"{name}: matched {match.found.sum():,} of {distinct.sum():,} variants ({by_count:.1%}), "
         f"{by_weight:.1%} of the weight{f' ({details})' if details else ''}"
     )
     return float(by_count), float(by_weight)

@@ -42,6 +42,9 @@ class Match:
     rows: np.ndarray  # for each of the model's variants, its number in the fileset or -1
     flags: np.ndarray
 
+    def __getitem__(self, part: slice | np.ndarray) -> "Match":
+        return Match(self.rows[part], self.flags[part])
+
     @property
     def found(self) -> np.ndarray:
         return self.rows >= 0
@@ -80,7 +83,7 @@ class Match:
     def log(self, name: str, variants: Variants, among: Variants, header: bool) -> Iterator[bytes]:
         """The lines of --match-log."""
         for part in spans(len(variants), 100_000):
-            piece = Match(self.rows[part], self.flags[part])
+            piece = self[part]
             by = pa.array((piece.flags & BY_POSITION != 0).astype(np.int8), mask=~piece.found)
             columns = {
                 "MODEL": repeated(name, len(by)),
@@ -205,7 +208,7 @@ class Matcher:
     def _local_frequency(self, match: Match, ambiguous: np.ndarray, reference: "Matcher | None") -> np.ndarray:
         """From the cohort if it is large enough, else from a reference panel on the cohort's strand."""
         if len(self.fileset.people) >= LEAST_PEOPLE:
-            return self.frequency(Match(match.rows[ambiguous], match.flags[ambiguous]))
+            return self.frequency(match[ambiguous])
         if reference is None or reference.locate(self.fileset.variants[match.rows[match.found]]).shows_flips:
             return np.full(len(ambiguous), np.nan)
         of_first = reference.frequency(reference.locate(self.fileset.variants[match.rows[ambiguous]]))

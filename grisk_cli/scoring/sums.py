@@ -71,7 +71,7 @@ class SumBuilder:
 
     def build(self, start: int = 0, stop: int | None = None) -> Sum:
         part = slice(start, stop)
-        piece, unmatched = Match(self._match.rows[part], self._match.flags[part]), (0, 0)
+        piece, unmatched = self._match[part], (0, 0)
         if self._stated is not None:
             absent = ~piece.found & ~piece.repeated
             means, on_y = (

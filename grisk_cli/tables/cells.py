@@ -1,5 +1,6 @@
 """Parsed rows of a table, and their cells as text or numbers."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NoReturn
@@ -88,8 +89,16 @@ class Rows:
         return values
 
     def positions(self, column: int) -> np.ndarray:
+        """Whole numbers from a text column, 0 where missing. They may be written as 1e+05."""
+        with contextlib.suppress(pa.ArrowInvalid):
+            return self.text(column).cast(pa.int32()).to_numpy()
         values = self.numbers(column)
         values = np.where(np.isnan(values), 0, values)
+        self.refuse(
+            matches(self.text(column), r"^\d{1,3}\.\d{3}$"),
+            column,
+            "whose point may mark thousands; write plain numbers",
+        )
         self.refuse(
             (np.abs(values) >= 2**31) | (values != np.floor(values)), column, "which is not a position in bases"
         )

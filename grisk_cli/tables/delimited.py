@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from grisk_cli.errors import GriskError, suggestion
+from grisk_cli.errors import EmptyFileError, GriskError, suggestion
 from grisk_cli.genotypes.parallel import ordered_map, settings
 from grisk_cli.genotypes.variants import as_mask
 from grisk_cli.tables.cells import MISSING_WORDS, Rows
@@ -52,7 +52,7 @@ class TextTable:
             self._head = self._read_head()
         if all(map(is_blank, self._head)):
             hint = "; if a command feeds it, that command has failed" if path == STANDARD else ""
-            raise GriskError(f"{self.source} is empty{hint}")
+            raise EmptyFileError(f"{self.source} is empty{hint}")
         header = None if fixed else find_header(self._head, is_header)
         self.has_header = header is not None
         if fixed:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from grisk_cli.errors import GriskError, listing
+from grisk_cli.errors import GriskError, counted, listing
 from grisk_cli.genotypes.bed import Bed
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.people import FEMALE, MALE, People, Trait, first_repeat, positions
@@ -97,7 +97,7 @@ def _read_bim(path: str, autosomes: int, variants: GrowingVariants) -> list[int]
 
     table = TextTable(path, fixed=["chromosome", "ID", "centimorgans", "position", "allele 1", "allele 2"])
     on_24: list[int] = []
-    for chunk, rows in table.map(convert, [0, 1, 4, 5], [3]):
+    for chunk, rows in table.map(convert, [0, 1, 3, 4, 5]):
         on_24 += (variants.count + rows[: 200 - len(on_24)]).tolist()
         variants.add(chunk)
     return on_24
@@ -138,9 +138,9 @@ def open_fileset(
     )
     if autosomes is None:
         _require_y_on_24(fileset, np.array(on_24, int))
-    log.info(f"{name}: {len(everyone):,} people, {len(fileset.variants):,} variants")
+    log.info(f"{name}: {counted(len(everyone), 'person')}, {counted(len(fileset.variants), 'variant')}")
     if len(fileset.people) < len(everyone):
-        log.info(f"dropped {len(everyone) - len(fileset.people):,} people (--keep, --remove)")
+        log.info(f"dropped {counted(len(everyone) - len(fileset.people), 'person')} (--keep, --remove)")
     tests = variants.tests(fileset.variants) if variants else {}
     return fileset.with_variants(apply_tests(tests, len(fileset.variants))) if tests else fileset
 

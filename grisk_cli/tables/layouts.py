@@ -134,7 +134,7 @@ class Columns:
 
     @property
     def text(self) -> list[int]:
-        return self.of("CHROM", "ID", "HM_ID", "A1", "A2", "HM_A2", "REF", "ALT", "TEST")
+        return self.of("CHROM", "POS", "ID", "HM_ID", "A1", "A2", "HM_A2", "REF", "ALT", "TEST")
 
     def _first_known(self, rows: Rows, *roles: str) -> pa.Array:
         """In each row, the first of these columns that is filled in, or `.`."""

@@ -82,10 +82,8 @@ def _read_calibration(source: str, notes: dict[str, str]) -> Calibration | None:
 
 
 def _read_weights(table: TextTable, notes: dict[str, str]) -> Model:
-    chrom, ids, a1, a2 = text = [table.place(name) for name in ("CHROM", "ID", "A1", "A2")]
-    pos, frequency, missing, *weights = numeric = [
-        table.place(name) for name in ("POS", "A1_FREQ", "W_MISSING", *_WEIGHTS)
-    ]
+    chrom, pos, ids, a1, a2 = text = [table.place(name) for name in ("CHROM", "POS", "ID", "A1", "A2")]
+    frequency, missing, *weights = numeric = [table.place(name) for name in ("A1_FREQ", "W_MISSING", *_WEIGHTS)]
 
     def convert(rows: Rows) -> tuple[Variants, dict[str, np.ndarray]]:
         labels = chromosome_names(rows.text(chrom))

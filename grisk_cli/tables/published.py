@@ -94,7 +94,7 @@ def _read_named(table: TextTable, columns: Columns, notes: dict[str, str]) -> Mo
     }
     weight_type = next((value for key, value in notes.items() if key.lower().replace(" ", "_") == "weight_type"), "")
     text = [*columns.text, *flags.values(), *columns.of("A1_FREQ")]
-    numeric = [*columns.of("POS"), *columns.of("BETA", "OR")[:1], *dosages]
+    numeric = [*columns.of("BETA", "OR")[:1], *dosages]
     variants, arrays = gather(
         table.map(lambda rows: _convert(rows, columns, flags, dosages, weight_type), text, numeric)
     )

@@ -1,5 +1,6 @@
 """The scores table."""
 
+import logging
 import re
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,12 +12,13 @@ from grisk_cli.genotypes.growing import GrowingArray, GrowingText
 from grisk_cli.genotypes.people import People, Trait, first_repeat
 from grisk_cli.genotypes.resources import require_within_limit
 from grisk_cli.genotypes.variants import repeated
-from grisk_cli.tables.cells import Rows
+from grisk_cli.tables.cells import MISSING_WORDS, Rows, looks_numeric
 from grisk_cli.tables.delimited import TextTable
 from grisk_cli.tables.streams import Path
 from grisk_cli.tables.traits import decode_trait
 from grisk_cli.tables.writing import write_table
 
+log = logging.getLogger(__name__)
 EXTRAS = ("probability", "class", "z", "percentile")
 _NOT_SCORES = re.compile(r"(?i)(|unnamed: 0|#?fid|#?iid|sid|pheno1?|allele_ct|denom|named_allele_dosage_sum)")
 
@@ -44,12 +46,26 @@ def write_scores(path: Path, scores: Scores) -> None:
     write_table(path, {"FID": scores.people.fid, "IID": scores.people.iid, "PHENO": pheno, **scores.columns})
 
 
+def _score_columns(table: TextTable) -> list[int]:
+    """A column whose first rows hold words and no number is someone's remarks."""
+    places, sample = [], [cells for cells in table.sample() if len(cells) == len(table.names)]
+    for place, name in enumerate(table.names):
+        cells = pa.array([row[place] for row in sample if row[place] not in MISSING_WORDS], pa.string())
+        if _NOT_SCORES.fullmatch(name):
+            continue
+        if len(cells) and not looks_numeric(cells).any():
+            log.info(f"{table.source}: column {name} holds words, so it is not a score")
+        else:
+            places.append(table.place(name))
+    return places
+
+
 def read_scores(path: Path, case: str | None = None, with_trait: bool = True) -> Scores:
     table = TextTable(path, lambda keys: "iid" in keys)
     if not table.has_header:
         raise GriskError(f"{table.source} is not a table of scores: it has no IID column; grisk score writes one")
     fid, iid, pheno = table.find("FID"), table.place("IID"), table.find("PHENO", "PHENO1") if with_trait else None
-    places = [table.place(name) for name in table.names if not _NOT_SCORES.fullmatch(name)]
+    places = _score_columns(table)
     require_within_limit(len(places), "score columns")
     text = [place for place in (fid, iid, pheno) if place is not None]
 

@@ -9,7 +9,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from grisk_cli.errors import GriskError, listing
+from grisk_cli.errors import GriskError, counted, listing
 from grisk_cli.genotypes.people import positions
 from grisk_cli.genotypes.variants import HUMAN_AUTOSOMES, is_among
 from grisk_cli.tables.cells import Rows
@@ -81,14 +81,28 @@ def _read_parts(path: Path, overrides: Mapping[str, str], autosomes: int, runs: 
         )
     exact_p = [] if "NEG_LOG10_P" in columns.places else columns.of("P")
     text = [*columns.text, *exact_p, *(extra[name] for name in _OWN_LABELS if name in extra)]
-    numeric = [*columns.of("POS", "A1_FREQ", "BETA", "OR", "SE", "NEG_LOG10_P", "INFO"), *extra.values()]
-    earlier = len(runs)
-    for chunk in table.map(lambda rows: _convert(rows, columns, extra, None if own else autosomes), text, numeric):
+    numeric = [*columns.of("A1_FREQ", "BETA", "OR", "SE", "NEG_LOG10_P", "INFO"), *extra.values()]
+
+    def convert(rows: Rows) -> tuple[int, list[tuple[str | None, Statistics]]]:
+        additive = (
+            rows.where(is_among(rows.text(columns.places["TEST"]), ["ADD", "add"]))
+            if "TEST" in columns.places
+            else rows
+        )
+        return len(rows) - len(additive), _convert(additive, columns, extra, None if own else autosomes)
+
+    earlier, other_tests = len(runs), 0
+    for dropped, chunk in table.map(convert, text, numeric):
+        other_tests += dropped
         for shard, part in chunk:
             if len(runs) == earlier or runs[-1].shard != shard:
                 runs.append(_Run(table.source, shard))
             runs[-1].rows += len(part)
             yield part
+    if other_tests and len(runs) == earlier:
+        raise GriskError(f"{table.source}: no row's TEST is ADD, and only additive effects can be used")
+    if other_tests:
+        log.info(f"{table.source}: dropped {counted(other_tests, 'row')} (TEST is not ADD)")
     if len(runs) == earlier:
         runs.append(_Run(table.source, "" if "SHARD" in extra else None))
 
@@ -97,8 +111,6 @@ def _convert(
     rows: Rows, columns: Columns, extra: dict[str, int], autosomes: int | None
 ) -> list[tuple[str | None, Statistics]]:
     """A chunk's statistics, cut wherever the trait or shard changes."""
-    if "TEST" in columns.places:
-        rows = rows.where(is_among(rows.text(columns.places["TEST"]), ["ADD", "add"]))
     variants, swapped = columns.variants(rows, autosomes).in_allele_order()
     beta = columns.effects(rows)
     frequency = rows.fractions(columns.places["A1_FREQ"]) if "A1_FREQ" in columns.places else np.full(len(rows), np.nan)

@@ -1,6 +1,7 @@
 """Covariates and exposures: columns of numbers or categories about people."""
 
 import logging
+import unicodedata
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -76,9 +77,14 @@ def _decode(rows: Rows, column: int, is_category: bool) -> tuple[np.ndarray, tup
             f"{rows.source}: {rows.names[column]} has {len(levels):,} different words ({listing(levels, 3)}), "
             "too many for a category; name only the columns to use"
         )
-    if len({level.lower() for level in levels}) < len(levels) and min(map(len, levels)) > 2:
+    spellings = {unicodedata.normalize("NFKC", level).casefold().rstrip(".") for level in levels}
+    if len(spellings) < len(levels) and max(map(len, levels)) != 2:  # AA, Aa and aa do differ
         raise GriskError(
             f"{rows.source}: {rows.names[column]} spells a category in several ways ({listing(levels)}); use one"
         )
     codes = positions(cells, pa.array(levels, pa.string()))
+    if alone := [level for level, count in zip(levels, np.bincount(codes[codes >= 0]), strict=True) if count == 1]:
+        log.warning(
+            f"{rows.source}: only one person has {rows.names[column]} {listing(map(repr, alone), 3)}; is it mistyped?"
+        )
     return np.where(codes < 0, np.nan, codes), tuple(" ".join(level.split()) for level in levels)

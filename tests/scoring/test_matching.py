@@ -107,3 +107,8 @@ def test_poor_matches_stop_with_their_cause(model):
     assert "v0 is listed twice with different weights" in refused(
         f"score {catalog(*light, light[0].replace('0.01', '0.02'))} --bfile {STUDY}"
     )
+
+
+def test_one_allele_on_each_side_is_not_taken_for_a_flip():
+    Path("m.txt").write_text("v A 1\n")
+    assert list(grisk(f"score m.txt --bfile {fileset(['1 v 5 0 T'], np.zeros((1, 1)))}").table.m) == [0]

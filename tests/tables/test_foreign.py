@@ -187,3 +187,16 @@ def test_sums_equal_the_catalog_calculators():
     theirs = read_table(folder / "expected_PGS001229_22.sscore")
     assert "matched 782 of" in ours.err
     assert np.allclose(ours.table.PGS001229_22, theirs.PGS001229_22_SUM, rtol=0, atol=1e-4)
+
+
+def test_a_panel_gives_missing_weights_that_the_statistics_cannot():
+    calls, bim, _ = load(STUDY)
+    Path("gwas.txt").write_text(f"SNP A1 BETA P\nv0 {bim.FIRST[0]} 0.5 0.01\n")
+    assert grisk(f"weights gwas.txt --all --bfile {STUDY}").table.W_MISSING[0] == pytest.approx(
+        0.5 * np.nanmean(calls[:, 0])
+    )
+
+
+def test_a_position_with_a_thousands_point_is_refused():
+    Path("gwas.csv").write_text("CHR;BP;A1;BETA\n1;160.000;A;0,5\n")
+    assert "may mark thousands" in refused("weights gwas.csv --all")

@@ -119,3 +119,15 @@ def test_a_trait_without_cases_is_an_error_except_in_score(model):
     read_table(CLINIC).query("status == 1")[["FID", "IID"]].to_csv("controls.tsv", sep="\t", index=False)
     assert "0 cases" in refused(f"assoc --bfile {STUDY} --keep controls.tsv")
     assert set(grisk(f"score {model} --bfile {STUDY} --keep controls.tsv").table.PHENO.dropna()) == {1}
+
+
+@pytest.mark.parametrize("odd", ["West", "west.", "\N{FULLWIDTH LATIN SMALL LETTER W}est"])
+def test_a_category_spelt_two_ways_is_refused(people, odd):
+    with pytest.raises(api.GriskError, match="several ways"):
+        api.read_variables(write_people("t.tsv", site=["west", "west", odd, "north"]), people)
+
+
+def test_an_empty_list_leaves_nothing_out_but_cannot_keep(statistics):
+    Path("none.txt").touch()
+    assert grisk(f"assoc --bfile {STUDY} --remove none.txt --exclude none.txt").out == statistics.read_text()
+    assert "none.txt is empty" in refused(f"assoc --bfile {STUDY} --keep none.txt")

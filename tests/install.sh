@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Install the last commit outside the checkout, from a wheel and from a git URL, and run the pipeline there:
+# 16 at once on a cold cache, from a read-only install without a home folder, and on one CPU.
+set -euo pipefail
+checkout=$(git rev-parse --show-toplevel)
+work=$(mktemp -d)
+trap 'chmod -R u+w "$work"; rm -rf "$work"' EXIT
+cd "$work"
+
+"$UV" build --quiet --wheel --out-dir dist "$checkout"
+for source in wheel git; do "$UV" venv --quiet --python "$checkout/.venv/bin/python" $source; done
+"$UV" pip install --quiet --link-mode copy --compile-bytecode --python wheel dist/*.whl
+"$UV" pip install --quiet --link-mode copy --compile-bytecode --python git "git+file://$checkout"
+
+export PIPELINE='grisk assoc -q --bfile s.train | grisk weights -q --top 45 | grisk score -q --bfile s.test | grisk evaluate -q'
+wheel/bin/grisk simulate --quiet --preset grs-nbc --null-variants 20000 --out s
+PATH=$work/wheel/bin:$PATH bash -o pipefail -c "$PIPELINE" > expected.tsv
+echo "From a wheel: AUC $(cut -f5 expected.tsv | tail -1)"
+
+jobs=()
+for job in {1..16}; do
+    PATH=$work/git/bin:$PATH bash -o pipefail -c "$PIPELINE" > "job$job.tsv" &
+    jobs+=($!)
+done
+for job in {1..16}; do wait "${jobs[job - 1]}"; cmp expected.tsv "job$job.tsv"; done
+echo "From a git URL, 16 at once on a cold cache: the same bytes"
+
+find wheel -name '*.nb[ic]' -delete
+chmod -R a-w wheel
+mkdir scratch
+obey=()  # root writes anywhere unless it gives up that right
+if [ "$(id -u)" = 0 ]; then obey=(setpriv --bounding-set=-dac_override --inh-caps=-dac_override); fi
+"${obey[@]}" env -u XDG_CACHE_HOME HOME="$work/wheel" TMPDIR="$work/scratch" PATH="$work/wheel/bin:$PATH" \
+    bash -o pipefail -c "$PIPELINE --plot roc.png" | cmp expected.tsv -
+test -z "$(find wheel -name '*.nb[ic]')"
+test -n "$(find scratch -name '*.nbi')"
+echo "Read-only, with no writable home: the same bytes, with the kernels cached in TMPDIR"
+
+TIMEFORMAT='With SLURM_CPUS_PER_TASK=1, tune used %P% of a CPU'
+time SLURM_CPUS_PER_TASK=1 git/bin/grisk tune --quiet --bfile s.train --chr 1-4 -o /dev/null
