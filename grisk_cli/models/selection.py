@@ -180,7 +180,7 @@ def _candidates(statistics: Statistics, choice: Choice, evidence: np.ndarray, si
 
 
 def _rankings(candidates: np.ndarray, evidence: np.ndarray, top: int | None) -> Iterator[np.ndarray]:
-    """Ever longer heads of the ranking. A variant's fate depends only on better ones, so the first is usually enough."""
+    """Ever longer heads of the ranking. A variant's fate depends only on better ones, so one is usually enough."""
     order = np.where(np.isnan(evidence[candidates]), np.inf, -evidence[candidates])
     size = len(order) if top is None else 4 * top + 1000
     while size < len(order):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from grisk_cli.errors import GriskError
 from grisk_cli.genotypes.growing import GrowingArray, GrowingText
