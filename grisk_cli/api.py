@@ -15,8 +15,9 @@ from grisk_cli.models.refit import refit_weights
 from grisk_cli.models.selection import Choice
 from grisk_cli.models.tuning import tune
 from grisk_cli.models.weights import make_weights
+from grisk_cli.scoring.cohort import Scoring
 from grisk_cli.scoring.risk import Decision
-from grisk_cli.scoring.scorer import Scoring, score
+from grisk_cli.scoring.scorer import score
 from grisk_cli.simulation.files import simulate
 from grisk_cli.simulation.presets import preset_files
 from grisk_cli.simulation.study import Study

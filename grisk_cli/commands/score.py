@@ -100,7 +100,8 @@ def score(
     if prevalence and not decision.needs_probability(chosen["add"]):
         log.warning("--prevalence changes only --add probability and class")
     paths, fileset = or_stdin(models, "a model"), inputs.fileset
-    from grisk_cli.scoring.scorer import Scorer, Scoring
+    from grisk_cli.scoring.cohort import Scoring
+    from grisk_cli.scoring.scorer import Scorer
     from grisk_cli.tables.filesets import open_fileset
     from grisk_cli.tables.models import read_models
     from grisk_cli.tables.scores import write_scores

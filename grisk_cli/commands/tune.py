@@ -55,7 +55,7 @@ def tune(
         folds,
         inputs.seed,
     )
-    measure, name = ("CV_AUC", "AUC") if inputs.trait.binary else ("CV_R", "correlation")
+    measure, name = tuning.measure_of(inputs.trait), "AUC" if inputs.trait.binary else "correlation"
     for method in dict.fromkeys(row["METHOD"] for row in result.curve):
         best = max((row for row in result.curve if row["METHOD"] == method), key=lambda row: row[measure])
         log.info(

@@ -57,8 +57,8 @@ def weights(
     """
     from grisk_cli.commands.paths import is_piped, or_stdin
     from grisk_cli.models.weights import make_weights
+    from grisk_cli.tables.exports import write_published
     from grisk_cli.tables.models import write_model
-    from grisk_cli.tables.published import write_published
 
     choice, refits = inputs.choice(chosen), scheme in FROM_GENOTYPES
     if scheme not in _SELF_SIZING:

@@ -10,16 +10,15 @@ from typing import Any
 import numpy as np
 
 from grisk_cli.errors import GriskError, counted
-from grisk_cli.genotypes.fileset import Fileset, allele_frequency, oriented
+from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.people import Trait, Variable
-from grisk_cli.kernels.formulas import scaled_cells
 from grisk_cli.kernels.splits import MOST_PEOPLE
 from grisk_cli.models.candidates import Candidates
 from grisk_cli.models.folds import bootstrap, held_out_sets, strata
-from grisk_cli.models.naive_bayes import likelihood_calibration
 from grisk_cli.models.paths import Paths
+from grisk_cli.models.risk_groups import groups_model
 from grisk_cli.tables.groups import split_label
-from grisk_cli.tables.model_types import Group, GroupsModel, RiskPath, Split
+from grisk_cli.tables.model_types import GroupsModel
 from grisk_cli.tables.predictors import predictor_name
 
 log = logging.getLogger(__name__)
@@ -113,13 +112,8 @@ def forward_roc(
     def enough(held_auc: np.ndarray) -> bool:
         return _rising_steps(held_auc[:, 1:].mean(axis=1)) < len(held_auc)
 
-    grown = _grow(
-        candidates,
-        trait,
-        samples(),
-        search.steps or search.max_steps,
-        None if search.steps or search.bags or search.whole_path else enough,
-    )
+    may_stop = not (search.steps or search.bags or search.whole_path)
+    grown = _grow(candidates, trait, samples(), search.steps or search.max_steps, enough if may_stop else None)
     splits = grown.splits[0]
     about = {"trait": trait.name, "method": "forward-roc"}
     cv_auc, depth = np.full(len(splits), np.nan), len(splits)
@@ -137,8 +131,8 @@ def forward_roc(
             log.warning(
                 f"no variant clearly helps: the held-out AUC is {cv_auc[depth - 1]:.3f}, which chance could give"
             )
-    model = _model(candidates, trait, [(splits[:depth], trait.known)], 0, about | {"steps": str(depth)})
-    whole = model if depth == len(splits) else _model(candidates, trait, [(splits, None)], 0, {})
+    model = groups_model(candidates, trait, [(splits[:depth], trait.known)], 0, about | {"steps": str(depth)})
+    whole = model if depth == len(splits) else groups_model(candidates, trait, [(splits, None)], 0, {})
     steps = [
         {"STEP": step + 1, "ID": predictor_name(whole, split.predictor), "SPLIT": split_label(whole, split)}
         | {"TRAIN_AUC": float(grown.training_auc[step, 0]), "CV_AUC": float(cv_auc[step])}
@@ -161,69 +155,4 @@ def _ensemble(candidates: Candidates, trait: Trait, search: Search, rng: np.rand
         "steps": str(depth),
         "seed": str(search.seed),
     }
-    return ForwardRoc(_model(candidates, trait, paths, PSEUDO_PEOPLE, about), [], depth)
-
-
-def _model(
-    candidates: Candidates,
-    trait: Trait,
-    paths: Sequence[tuple[list[int], np.ndarray | None]],
-    pseudo_people: float,
-    about: dict[str, str],
-) -> GroupsModel:
-    """From each path's splits, and the people who fill its groups if those are wanted."""
-    fileset, count = candidates.fileset, len(candidates.variants)
-    rows = list(dict.fromkeys(split // 2 for splits, _ in paths for split in splits))
-    if not rows:
-        raise GriskError("no variant helps: no split raises the training AUC above 0.5")
-    variants = np.array([row for row in rows if row < count], int)
-    exposures = list(dict.fromkeys(candidates.cuts[row - count][0] for row in rows if row >= count))
-    numbers = {key: number for number, key in enumerate([*variants.tolist(), *exposures])}
-
-    def described(split: int) -> Split:
-        key, value = divmod(split, 2) if split // 2 < count else candidates.cuts[split // 2 - count]
-        return Split(numbers[key], value)
-
-    def groups(splits: list[int], people: np.ndarray) -> list[Group]:
-        return _risk_groups(
-            [candidates.sides(split)[fileset.columns[people]] for split in splits],
-            trait.values[people] == 0,
-            pseudo_people,
-        )
-
-    counts = oriented(fileset.count(variants, fileset.groups(trait.known[None])), candidates.swapped[variants])
-    return GroupsModel(
-        variants=candidates.variants[variants],
-        frequency=allele_frequency(counts[:, 0]),
-        exposures=exposures,
-        paths=[
-            RiskPath(list(map(described, splits)), [] if people is None else groups(splits, people))
-            for splits, people in paths
-        ],
-        about=about,
-        calibration=likelihood_calibration(float(np.nanmean(trait.values))),
-    )
-
-
-def _risk_groups(sides_by_step: list[np.ndarray], is_control: np.ndarray, pseudo_people: float) -> list[Group]:
-    """The tree of groups. With pseudo-people, each group's odds are shrunk toward its parent's."""
-    all_controls = int(is_control.sum())
-    all_cases = len(is_control) - all_controls
-    groups, odds = [], [all_cases / all_controls]
-    group_of, people = np.zeros(len(is_control), int), np.arange(len(is_control))
-    for step, sides in enumerate(sides_by_step, 1):
-        people = people[sides[people] < 2]
-        parts = 2 * group_of[people] + sides[people]
-        counts = np.bincount(2 * parts + is_control[people], minlength=4 * len(odds)).reshape(-1, 2)
-        filled = np.flatnonzero(counts.any(axis=1))
-        group_of[people] = len(odds) + np.searchsorted(filled, parts)
-        for part, (cases, controls) in zip(filled.tolist(), counts[filled].tolist(), strict=True):
-            pull = pseudo_people / (1 + odds[part // 2])
-            top, bottom = (
-                (cases + pull * odds[part // 2], controls + pull)
-                if pull
-                else scaled_cells(cases, controls, all_cases, all_controls)
-            )
-            odds.append(top / bottom)
-            groups.append(Group(step, part // 2, bool(part % 2), cases, controls, odds[-1] / odds[0]))
-    return groups
+    return ForwardRoc(groups_model(candidates, trait, paths, PSEUDO_PEOPLE, about), [], depth)

@@ -45,9 +45,10 @@ def _magnitudes(model: Model) -> np.ndarray:
     return np.maximum(np.maximum(np.abs(one - none), np.abs(two - one)), np.abs(two - none))
 
 
-def matched_shares(name: str, model: Model, match: Match) -> tuple[float, float]:
-    """The shares of the variants and of the absolute weight that matched."""
-    distinct, magnitudes = ~match.repeated, _magnitudes(model)
+def matched_shares(name: str, model: Model, match: Match, used: slice = slice(None)) -> tuple[float, float]:
+    """The shares of the variants and of the absolute weight that matched, among the rows `used`."""
+    match = match[used]
+    distinct, magnitudes = ~match.repeated, _magnitudes(model)[used]
     total = magnitudes.sum(where=distinct)
     by_count = match.found.sum() / distinct.sum() if distinct.any() else 1.0
     by_weight = magnitudes.sum(where=match.found) / total if total else by_count
@@ -61,9 +62,10 @@ def matched_shares(name: str, model: Model, match: Match) -> tuple[float, float]
     return float(by_count), float(by_weight)
 
 
-def likely_cause(model: Model, match: Match, fileset: Fileset) -> str:
+def likely_cause(model: Model, match: Match, fileset: Fileset, used: slice = slice(None)) -> str:
     """Why so little matched."""
-    variants, lost = model.variants, ~match.found & ~match.repeated
+    match = match[used]
+    variants, lost = model.variants[used], ~match.found & ~match.repeated
     labels = chromosome_names(variants.chrom, fileset.autosomes).dictionary_encode()
     present = np.isin(labels.dictionary.to_pylist(), fileset.variants.chrom.unique().to_pylist())
     covered = variants.placed() & present[labels.indices.to_numpy()]
@@ -87,7 +89,8 @@ def likely_cause(model: Model, match: Match, fileset: Fileset) -> str:
         )
     return (
         "; ".join(causes)
-        or f"the heaviest unmatched variant is {variants.name(int(np.where(lost, _magnitudes(model), -1).argmax()))}"
+        or "the heaviest unmatched variant is "
+        f"{variants.name(int(np.where(lost, _magnitudes(model)[used], -1).argmax()))}"
     )
 
 

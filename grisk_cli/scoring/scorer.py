@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
@@ -12,10 +12,9 @@ from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.people import Trait, Variable
 from grisk_cli.genotypes.resources import require_memory, require_within_limit
 from grisk_cli.scoring import checks
+from grisk_cli.scoring.cohort import Cohort, Request, Scoring
 from grisk_cli.scoring.matching import LEAST_PEOPLE, Match, Matcher
-from grisk_cli.scoring.risk import Decision, probabilities, standing
-from grisk_cli.scoring.structured import structured_scores
-from grisk_cli.scoring.sums import Sum, SumBuilder, add_up, running_scores
+from grisk_cli.scoring.risk import probabilities, standing
 from grisk_cli.tables.model_types import Calibration, Model, WeightModel
 from grisk_cli.tables.scores import EXTRAS, Scores
 
@@ -24,73 +23,12 @@ _SHARE_FOR_STORED_CONTROLS = 0.98
 
 
 @dataclass(frozen=True)
-class Scoring:
-    """The options of `grisk score`."""
-
-    nested: Sequence[int] = ()
-    add: tuple[str, ...] = ()
-    decision: Decision = field(default_factory=Decision)
-    min_match: float = 0.75
-    skip_unmatched: bool = False
-    missing: str = "mean"
-    ambiguous: str = "auto"
-
-
-@dataclass
-class _Request:
-    """A model's columns on one fileset. They are filled in at once, or wait for the shared pass."""
-
-    columns: list[np.ndarray] = field(default_factory=list)
-
-
-class _Cohort:
-    def __init__(self, fileset: Fileset) -> None:
-        self.matcher = Matcher(fileset)
-        self._waiting: list[tuple[Sum, _Request]] = []
-
-    def request(
-        self, model: Model, match: Match, frequency: np.ndarray | None, exposures: Sequence[Variable], options: Scoring
-    ) -> _Request:
-        if not isinstance(model, WeightModel):
-            return _Request([structured_scores(model, match, self.matcher.fileset, exposures)])
-        builder = SumBuilder(model, match, self.matcher, frequency, options.missing == "zero")
-        sizes = options.nested or [len(model.variants)]
-        if model.is_ensemble and model.calibration:
-            parts = running_scores(self.matcher, [builder.build(row, row + 1) for row in range(sizes[-1])])
-            return _Request(_ensemble(parts, model.calibration.intercept, sizes))
-        if options.nested:
-            segments = [builder.build(start, stop) for start, stop in zip([0, *sizes], sizes, strict=False)]
-            return _Request(list(running_scores(self.matcher, segments)))
-        self._waiting.append((builder.build(), _Request()))
-        return self._waiting[-1][1]
-
-    def run(self) -> None:
-        if self._waiting:
-            totals = add_up(self.matcher, [one for one, _ in self._waiting], "Scoring")
-            while totals:
-                one, request = self._waiting.pop()
-                request.columns.append(totals.pop() / one.scale)
-
-
-def _ensemble(parts: Iterable[np.ndarray], intercept: float, sizes: Sequence[int]) -> list[np.ndarray]:
-    """The log odds of the mean probability of the nested classifiers, less the intercept."""
-    columns, wanted = [], set(sizes)
-    case = control = np.array(-np.inf)
-    for size, scores in enumerate(parts, 1):
-        case = np.logaddexp(case, -np.logaddexp(0, -scores - intercept))
-        control = np.logaddexp(control, -np.logaddexp(0, scores + intercept))
-        if size in wanted:
-            columns.append(case - control - intercept)
-    return columns
-
-
-@dataclass(frozen=True)
 class _Job:
     names: list[str]
-    scores: _Request
+    scores: Request
     calibration: Calibration | None
-    comparable: _Request  # the scores that z and percentile place
-    among: _Request | NormalDist
+    comparable: Request  # the scores that z and percentile place
+    among: Request | NormalDist
 
 
 class Scorer:
@@ -104,7 +42,7 @@ class Scorer:
     ) -> None:
         self._on_training_data = on_training_data
         self._fileset, self._options, self._trait = fileset, options or Scoring(), trait
-        self._cohort, self._panel = _Cohort(fileset), _Cohort(reference) if reference else None
+        self._cohort, self._panel = Cohort(fileset), Cohort(reference) if reference else None
         self._jobs: dict[str, _Job] = {}
         self._refusals: dict[str, str] = {}
 
@@ -112,18 +50,17 @@ class Scorer:
         """Match a model and queue its sum. One that matches too little is refused by `finish`."""
         options, matcher = self._options, self._cohort.matcher
         self._check(name, model)
-        calibration = (
-            options.decision.calibration(name, model, bool(options.nested))
-            if options.decision.needs_probability(options.add)
-            else None
-        )
+        calibration = None
+        if options.decision.needs_probability(options.add):
+            calibration = options.decision.calibration(name, model, bool(options.nested))
         match = self._match(name, model, matcher)
-        by_count, by_weight = checks.matched_shares(name, model, match)
+        used = slice(options.nested[-1] if options.nested else None)
+        by_count, by_weight = checks.matched_shares(name, model, match, used)
         if min(by_count, by_weight) < options.min_match or by_count == 0:
             self._refusals[name] = (
                 f"{name}: only {by_count:.1%} of its variants and {by_weight:.1%} of its "
                 f"weight are in {self._fileset.name}, "
-                f"under --min-match {options.min_match:g}; {checks.likely_cause(model, match, self._fileset)}"
+                f"under --min-match {options.min_match:g}; {checks.likely_cause(model, match, self._fileset, used)}"
             )
             return match
         if checks.is_training_data(model, match, self._fileset, self._trait):
@@ -138,11 +75,11 @@ class Scorer:
             if model.frequency is not None:
                 frequency = np.where(np.isnan(frequency), model.frequency, frequency)
 
-        def request(cohort: _Cohort, match: Match) -> _Request:
+        def request(cohort: Cohort, match: Match) -> Request:
             return cohort.request(model, match, frequency, exposures, options)
 
         scores = comparable = request(self._cohort, match)
-        among: _Request | NormalDist = scores
+        among: Request | NormalDist = scores
         if {"z", "percentile"} & set(options.add):
             if self._panel and panel_match:
                 comparable, among = self._against_panel(name, model, match, panel_match, self._panel, request, scores)
@@ -184,10 +121,10 @@ class Scorer:
         model: Model,
         match: Match,
         panel_match: Match,
-        panel: _Cohort,
-        request: Callable[[_Cohort, Match], _Request],
-        scores: _Request,
-    ) -> tuple[_Request, _Request]:
+        panel: Cohort,
+        request: Callable[[Cohort, Match], Request],
+        scores: Request,
+    ) -> tuple[Request, Request]:
         """The cohort's and the panel's scores over the variants that both have."""
         if model.exposures:
             raise UsageError(f"{name} uses exposures, which a reference panel does not have; leave out --reference")

@@ -1,5 +1,6 @@
 """What other programs call their columns. A format is a row here, not a reader of its own."""
 
+import fnmatch
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from grisk_cli.errors import GriskError, UsageError, listing, suggestion
-from grisk_cli.genotypes.variants import HUMAN_AUTOSOMES, Variants, as_mask, chromosome_names, is_among, repeated
+from grisk_cli.genotypes.variants import HUMAN_AUTOSOMES, Variants, chromosome_names, is_among, repeated
 from grisk_cli.tables.cells import MISSING_WORDS, Rows, matches
 from grisk_cli.tables.delimited import TextTable
 from grisk_cli.tables.dialect import HeaderTest, column_key
@@ -39,7 +40,7 @@ class Layout:
     marks: str
     a1: str
     a2: str
-    frequency: str = ""  # a trailing * stands for any ending
+    frequency: str = ""  # may hold a *
     mt: str | None = None  # the format's own number for MT
 
 
@@ -68,7 +69,7 @@ LAYOUTS = (
     Layout("EA and NEA", "ea", "ea", "nea oa", "eaf"),
 )
 _UNKNOWN_LAYOUT = Layout("named columns", "", "", "")
-_SITE_ID = r"^(?P<chrom>\w+):(?P<pos>\d{1,9})[:_](?P<first>[ACGT]+)[:_](?P<second>[ACGT]+)$"
+_HARMONISED = {"HM_ID": "hm_rsid", "HM_A2": "hm_inferotherallele"}
 
 
 def header_test(overrides: Mapping[str, str]) -> HeaderTest:
@@ -93,18 +94,11 @@ class Columns:
         keys = list(map(column_key, table.names))
         layout = next((layout for layout in LAYOUTS if set(layout.marks.split()) <= set(keys)), _UNKNOWN_LAYOUT)
         names = {**ROLES, "A1": layout.a1, "A2": layout.a2, "A1_FREQ": layout.frequency}
-        names |= {"HM_ID": "hm_rsid", "HM_A2": "hm_inferotherallele"} | (
-            {"REF": "ref", "ALT": "alt"} if "ref" in layout.marks.split() else {}
-        )
+        names |= _HARMONISED | ({"REF": "ref", "ALT": "alt"} if layout.name == "PLINK 2" else {})
         places = {}
         for role, aliases in names.items():
-            expanded = [
-                key
-                for alias in aliases.split()
-                for key in keys
-                if key == alias or (alias[-1] == "*" and key.startswith(alias[:-1]))
-            ]
-            if role not in overrides and (place := table.find(*expanded)) is not None:
+            present = [key for alias in aliases.split() for key in fnmatch.filter(keys, alias)]
+            if role not in overrides and (place := table.find(*present)) is not None:
                 places[role] = place
         given = {role: table.place(name) for role, name in overrides.items()}
         if "A1" in given and given["A1"] != table.find(*layout.a1.split()):  # the usual frequency is another allele's
@@ -142,26 +136,21 @@ class Columns:
         for place in reversed(self.of(*roles)):
             cells = rows.text(place)
             blank = is_among(cells, MISSING_WORDS)
+            if place == self.places.get("HM_A2"):  # several candidates say nothing
+                blank |= matches(cells, "/")
             result = pc.if_else(blank, result, cells) if blank.any() else cells
         return result
 
     def variants(self, rows: Rows, autosomes: int | None) -> Variants:
         """With the effect allele as A1."""
-        ids, a1, a2 = (
-            self._first_known(rows, "HM_ID", "ID"),
-            self._first_known(rows, "A1"),
-            self._first_known(rows, "A2", "HM_A2"),
-        )
+        ids = self._first_known(rows, "HM_ID", "ID")
+        a1, a2 = self._first_known(rows, "A1"), self._first_known(rows, "HM_A2", "A2")
         if "A2" not in self.places and "REF" in self.places:
             reference = rows.text(self.places["REF"])
             a2 = pc.if_else(pc.equal(a1, reference), rows.text(self.places["ALT"]), reference)
-        if "HM_A2" in self.places or "REF" in self.places:  # several candidates say nothing
-            a2 = pc.if_else(matches(a2, "[/,]"), ".", a2)
         if self.layout.name != "grisk" and not pc.ascii_upper(a1).equals(a1):
             lower = matches(a1, "^[acgt]+$") & matches(a2, r"^([acgt]+|\.)$")
             a1, a2 = (pc.if_else(lower, pc.ascii_upper(allele), allele) for allele in (a1, a2))
-        if "POS" not in self.places and len(rows) and matches(ids[:1], _SITE_ID)[0]:
-            return _from_site_ids(ids, a1, a2, autosomes)
         labels = rows.text(self.places["CHROM"]) if "CHROM" in self.places else repeated("0", len(rows))
         if self.layout.mt and autosomes in (None, HUMAN_AUTOSOMES):
             labels = pc.if_else(pc.equal(labels, self.layout.mt), "MT", labels)
@@ -183,17 +172,3 @@ def log_ratios(rows: Rows, column: int, ratios: np.ndarray) -> np.ndarray:
     rows.refuse(ratios < 0, column, "which cannot be an odds or hazard ratio; if it is a log, use --columns BETA=NAME")
     with np.errstate(divide="ignore"):
         return np.log(ratios)
-
-
-def _from_site_ids(ids: pa.Array, a1: pa.Array, a2: pa.Array, autosomes: int | None) -> Variants:
-    """IDs such as 22:17080378:G:A give the position and the other allele."""
-    chrom, pos, first, second = pc.extract_regex(ids, _SITE_ID).flatten()
-    named = as_mask(pc.or_(pc.equal(a1, first), pc.equal(a1, second)).fill_null(False)) & is_among(a2, ["."])
-    other = pc.if_else(named, pc.if_else(pc.equal(a1, first), second, first), a2)
-    return Variants(
-        chromosome_names(chrom.fill_null("0"), autosomes),
-        pos.fill_null("0").cast(pa.int32()).to_numpy(),
-        ids,
-        a1,
-        other,
-    )

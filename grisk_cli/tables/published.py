@@ -1,4 +1,4 @@
-"""Other programs' weights: PGS Catalog scoring files and PLINK score files, read and written."""
+"""Reading other programs' weights: PGS Catalog scoring files and PLINK score files."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -9,16 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from grisk_cli.errors import GriskError
-from grisk_cli.genotypes.people import first_repeat
-from grisk_cli.genotypes.variants import HAPLOID, Variants, gather, is_among
+from grisk_cli.genotypes.variants import Variants, gather, is_among
 from grisk_cli.tables.cells import MISSING_WORDS, Rows, looks_numeric, matches
 from grisk_cli.tables.delimited import TextTable
 from grisk_cli.tables.layouts import Columns, Layout, log_ratios
 from grisk_cli.tables.model_types import Model, WeightModel
-from grisk_cli.tables.streams import Path
-from grisk_cli.tables.writing import write_table
 
-_DOSAGES = ("dosage_0_weight", "dosage_1_weight", "dosage_2_weight")
+DOSAGES = ("dosage_0_weight", "dosage_1_weight", "dosage_2_weight")
 _UNUSABLE = ("is_haplotype", "is_diplotype", "is_interaction")
 _RATIO = r"(?i)^\s*(OR|HR|OR/HR|odds[ _]?ratios?( \(OR\))?|hazard[ _]?ratios?( \(HR\))?)\s*$"
 _TRUE = ["true", "t", "1", "yes"]
@@ -28,26 +25,22 @@ def read_published(
     table: TextTable, name: str, notes: dict[str, str], overrides: Mapping[str, str]
 ) -> Iterator[tuple[str, Model]]:
     columns = Columns.find(table, overrides)
-    has_effect = table.find(*_DOSAGES) is not None or bool(columns.of("BETA", "OR"))
-    if (
-        not overrides
-        and table.find("effect_weight", *_DOSAGES) is None
-        and has_effect
-        and columns.of("P", "NEG_LOG10_P")
-    ):
+    by_name = bool(overrides) or table.find("effect_weight", *DOSAGES) is not None
+    if not by_name and columns.of("BETA", "OR") and columns.of("P", "NEG_LOG10_P"):
         raise GriskError(
             f"{table.source} holds association statistics, not a model; choose variants with grisk weights first"
         )
-    positional = (
-        columns.places.get("ID", 0) == 0
-        and columns.places.get("A1", 1) == 1
-        and not columns.of("CHROM", "POS", "A2", "A1_FREQ", "OR", "SE")
-    )
-    catalog = table.find("effect_weight", *_DOSAGES) is not None
-    if overrides or catalog or not positional:
+    in_plink_order = columns.places.get("ID", 0) == 0 and columns.places.get("A1", 1) == 1
+    if by_name or not in_plink_order or columns.of("CHROM", "POS", "A2", "A1_FREQ", "OR", "SE"):
         yield name, _read_named(table, columns, notes)
     else:
         yield from _read_plink(table, name)
+
+
+def _note(notes: dict[str, str], *keys: str) -> str:
+    """The first of these header values. Older files spell their keys with capitals and spaces."""
+    values = {key.lower().replace(" ", "_"): value for key, value in notes.items()}
+    return next((values[key] for key in keys if values.get(key)), "NR")
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -84,7 +77,7 @@ def _read_plink(table: TextTable, name: str) -> Iterator[tuple[str, Model]]:
 
 def _read_named(table: TextTable, columns: Columns, notes: dict[str, str]) -> Model:
     columns.require_variants(table)
-    dosages = [table.place(name) for name in _DOSAGES] if table.find(*_DOSAGES) is not None else []
+    dosages = [table.place(name) for name in DOSAGES] if table.find(*DOSAGES) is not None else []
     if not dosages:
         columns.require(table, "the weight", "BETA", "OR")
     flags = {
@@ -92,7 +85,7 @@ def _read_named(table: TextTable, columns: Columns, notes: dict[str, str]) -> Mo
         for name in ("weight_type", "is_dominant", "is_recessive", *_UNUSABLE)
         if (place := table.find(name)) is not None
     }
-    weight_type = next((value for key, value in notes.items() if key.lower().replace(" ", "_") == "weight_type"), "")
+    weight_type = _note(notes, "weight_type")
     text = [*columns.text, *flags.values(), *columns.of("A1_FREQ")]
     numeric = [*columns.of("BETA", "OR")[:1], *dosages]
     variants, arrays = gather(
@@ -103,12 +96,7 @@ def _read_named(table: TextTable, columns: Columns, notes: dict[str, str]) -> Mo
     weights = arrays["weights"]
     if "is_dominant" in arrays and (arrays["is_dominant"].any() or arrays["is_recessive"].any()):
         weights = _by_mode(weights, arrays["is_dominant"], arrays["is_recessive"])
-    build = {key.lower(): value for key, value in notes.items()}
-    about = {
-        "genome_build": build.get("hmpos_build")
-        or build.get("genome_build")
-        or build.get("original genome build", "NR")
-    }
+    about = {"genome_build": _note(notes, "hmpos_build", "genome_build", "original_genome_build")}
     return WeightModel(
         variants=variants,
         weights=weights,
@@ -165,42 +153,3 @@ def _frequency(rows: Rows, column: int) -> np.ndarray:
     """The Catalog writes NR for a frequency that was not reported."""
     cells = rows.text(column)
     return replace(rows, columns={column: pc.if_else(pc.equal(cells, "NR"), "", cells)}).fractions(column)
-
-
-def write_published(path: Path, model: Model, style: str) -> None:
-    """Write `pgs` or `plink`. What the format cannot hold exactly is refused."""
-    if not isinstance(model, WeightModel) or model.is_ensemble or model.weights.shape[1] != 3:
-        raise GriskError(f"--format {style} holds only a plain table of weights; use --format grisk")
-    variants, (w0, w1, w2) = model.variants, model.weights.T
-    reverse = (w0 != 0) & (w2 == 0) & ~is_among(variants.a2, ["."])  # the count of the other allele
-    additive = np.where(reverse, w0 == 2 * w1, (w0 == 0) & (w2 == 2 * w1)).all()
-    reverse &= additive
-    effect, other = pc.if_else(reverse, variants.a2, variants.a1), pc.if_else(reverse, variants.a1, variants.a2)
-    per_copy = np.where(variants.on(*HAPLOID), 2 * w1, w1)
-    if style == "plink":
-        if not additive:
-            raise GriskError(
-                "--format plink holds one weight per allele copy, and this model is not additive; use --format pgs"
-            )
-        row = first_repeat(variants.id)
-        if row is not None or is_among(variants.id, ["."]).any():
-            raise GriskError(
-                "--format plink names variants by ID alone, "
-                f"and ID {'.' if row is None else variants.id[row]} is not unique; use --format pgs"
-            )
-        write_table(path, {"ID": variants.id, "A1": effect, "WEIGHT": per_copy})
-        return
-    blank_id, blank_other = (pc.if_else(pc.equal(cells, "."), "", cells) for cells in (variants.id, other))
-    columns = {
-        "rsID": blank_id,
-        "chr_name": variants.chrom,
-        "chr_position": variants.pos,
-        "effect_allele": effect,
-        "other_allele": blank_other,
-    }
-    columns |= {"effect_weight": per_copy} if additive else dict(zip(_DOSAGES, model.weights.T, strict=True))
-    if model.frequency is not None and np.isfinite(model.frequency).all():
-        columns["allelefrequency_effect"] = np.where(reverse, 1 - model.frequency, model.frequency)
-    notes = {"format_version": "2.0", "trait_reported": model.about.get("trait", "NR"), "genome_build": "NR"}
-    weight_type = "unweighted" if model.about.get("method") == "count" else "beta"
-    write_table(path, columns, notes | {"variants_number": str(len(variants)), "weight_type": weight_type})

@@ -112,3 +112,12 @@ def test_poor_matches_stop_with_their_cause(model):
 def test_one_allele_on_each_side_is_not_taken_for_a_flip():
     Path("m.txt").write_text("v A 1\n")
     assert list(grisk(f"score m.txt --bfile {fileset(['1 v 5 0 T'], np.zeros((1, 1)))}").table.m) == [0]
+
+
+def test_nested_scores_are_judged_by_the_variants_that_they_use(statistics):
+    calls, bim, fam = load(STUDY)
+    model = grisk(f"weights {statistics} --all")
+    kept = ~bim.ID.isin(model.table.ID[:2]).to_numpy()
+    assert "60.0% of its variants" in refused(
+        f"score --bfile {save('less', calls[:, kept], bim[kept], fam)} --nested 1:5", model.out
+    )
