@@ -19,9 +19,9 @@ from grisk_cli.kernels.gibbs import MODES, sweep
 
 VARIANCES = np.array([1e-4, 1e-3, 1e-2, 5e-2])  # of a standardised effect, relative to the noise
 _CODINGS = np.array([[0.0, 1, 2], [0, 1, 1], [0, 0, 1]])  # by copies of the minor allele
-# The Dirichlet prior on the shares of no effect, then of each mode and variance. Most traits are nearly additive.
-PRIOR_COUNTS = np.repeat([1, 1, 0.1, 0.1], [1, *[len(VARIANCES)] * MODES])
-_FIRST_PRIORS = np.outer([1, 0.05, 0.05], 1e-6 / VARIANCES)
+# Each mode and size has Gamma prior odds against no effect, with these shapes (most traits are nearly additive) and
+# a rate at which its variants add up to about PRIOR_VARIANCE. So more variants do not imply a more heritable trait.
+PRIOR_SHAPES, PRIOR_VARIANCE = np.array([[1], [0.1], [0.1]]), 0.1
 _REST = 8  # an unlikely variant is visited once in this many sweeps; which are unlikely is fixed after the burn-in
 _LEAST_CARRIERS = 5  # for a dominant or recessive mode to differ from the others
 
@@ -111,7 +111,8 @@ class _Chain:
         """(variants, modes) posterior mean effects: the average of each visit's conditional mean."""
         rng, count = self._rng, len(self._planes)
         sums, everyone = np.zeros((count, MODES + 2)), np.arange(count)
-        priors = _FIRST_PRIORS
+        rates = 1 + count * VARIANCES / PRIOR_VARIANCE
+        priors = PRIOR_SHAPES / (2 * rates)
         rounds = [everyone]  # the variants to visit, sweep by sweep
         for number in range(sampler.sweeps):
             if number in (sampler.burn_in // 4, sampler.burn_in // 2, sampler.burn_in):
@@ -137,8 +138,9 @@ class _Chain:
                 sums,
             )
             self._redraw_people()
-            shares = rng.dirichlet(PRIOR_COUNTS + np.bincount(self._states, minlength=1 + priors.size))
-            priors = np.maximum(shares[1:] / shares[0], 1e-30).reshape(MODES, -1)
+            in_use = np.bincount(self._states, minlength=1 + priors.size)[1:].reshape(MODES, -1)
+            latent = rng.gamma(count) / (1 + priors.sum())  # given it, each prior odds is a Gamma draw
+            priors = np.maximum(rng.gamma(PRIOR_SHAPES + in_use) / (rates + latent), 1e-30)
         return sums[:, :MODES] / sums[:, MODES + 1 :] * self.unit
 
 

@@ -76,10 +76,12 @@ def write_text(path: Path, blocks: Iterable[bytes]) -> None:
             packer = zlib.compressobj(2, wbits=31)  # gzip, with no name or time in the header
             file.writelines(map(packer.compress, blocks))
             file.write(packer.flush())
-        elif is_stream(path):
+        elif is_stream(path) and not file.isatty():
             file.write(_send_short_rows(file.fileno(), blocks))
         else:
-            file.writelines(blocks)
+            for block in blocks:
+                file.write(block)
+                file.flush()
 
 
 def _send_short_rows(descriptor: int, blocks: Iterable[bytes]) -> bytes:

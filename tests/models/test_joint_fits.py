@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from scipy.special import expit, gammaln, logit
+from scipy.special import expit, gammaln, logit, logsumexp
 
 from grisk_cli import api
 from grisk_cli.models import joint
@@ -81,13 +81,16 @@ def exact_means(calls, outcome, covariate):
         values /= np.sqrt((values[:, called] ** 2).sum(axis=1, keepdims=True) / people)
         options.append([(np.zeros(3), 1.0), *itertools.product(values, joint.VARIANCES)])
     y, logs, means = outcome - basis @ (basis.T @ outcome), [], []
+    rates, grid = 1 + count * joint.VARIANCES / joint.PRIOR_VARIANCE, np.geomspace(1e-4, 50, 200)
     for states in itertools.product(range(len(options[0])), repeat=count):
         values, variances = map(np.array, zip(*(options[j][state] for j, state in enumerate(states)), strict=True))
         x = np.where(np.isnan(calls), 0, values[np.arange(count), np.nan_to_num(calls).astype(int)])
         x -= basis @ (basis.T @ x)
         precision = x.T @ x + np.diag(1 / variances)
         beta = np.linalg.solve(precision, x.T @ y)
-        prior = gammaln(joint.PRIOR_COUNTS + np.bincount(states, minlength=len(options[0]))).sum()
+        shapes = (joint.PRIOR_SHAPES + np.bincount(states, minlength=13)[1:].reshape(3, 4))[..., None]
+        terms = gammaln(shapes) - shapes * np.log(rates[:, None] + grid)  # the odds, integrated out given `grid`
+        prior = logsumexp(terms.sum(axis=(0, 1)) + count * np.log(grid) - grid)
         logs.append(
             prior
             - (np.linalg.slogdet(precision)[1] + np.log(variances).sum() + (people - 2) * np.log(y @ y - y @ x @ beta))
