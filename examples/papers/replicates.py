@@ -35,6 +35,13 @@ def features(cohort):
     ).T
 
 
+def exposures(cohort):
+    """The supplement's missing data strike the exposure as often as a locus."""
+    rng = np.random.default_rng([cohort.study.seed, len(cohort.part)])
+    rate = cohort.study.scenario.missing_rate
+    return [replace(e, values=np.where(rng.random(len(e.values)) < rate, np.nan, e.values)) for e in cohort.exposures]
+
+
 def test_scores(method, train, test, seed):
     if method == "true":
         return true_scores(test.study.scenario, test.values)
@@ -51,9 +58,9 @@ def test_scores(method, train, test, seed):
         model = api.make_weights(api.associate(train.fileset, train.trait), api.Choice(everything=True), "count")
     else:
         model = api.forward_roc(
-            train.fileset, train.trait, train.exposures, api.Search(seed=seed, **SEARCHES[method])
+            train.fileset, train.trait, exposures(train), api.Search(seed=seed, **SEARCHES[method])
         ).model
-    return api.score(model, test.fileset, exposures=test.exposures).columns["SCORE"]
+    return api.score(model, test.fileset, exposures=exposures(test)).columns["SCORE"]
 
 
 def main(setting, replicates, forest_replicates=0, methods=None):

@@ -64,16 +64,16 @@ def _grow(
 ) -> _Grown:
     """With `rng`, each step of each path is offered a random share of the candidates."""
     size = max(1, _PEOPLE_IN_A_BATCH // candidates.fileset.width)
+    count = len(candidates.swapped)
+    share = max(OFFERED, 3 / count)
     splits, curves = list[list[int]](), []
     while batch := list(islice(samples, size)):
         paths = Paths(candidates, trait.values == 1, *(np.array(part) for part in zip(*batch, strict=True)))
         seeds = [] if rng is None else rng.spawn(len(batch))
         curve = []
         for step in range(1, steps + 1):
-            offered = np.array(
-                [np.packbits(seed.random(len(candidates.swapped)) < OFFERED, bitorder="little") for seed in seeds]
-            )
-            paths.step(f"Step {step}", offered if seeds and len(candidates.swapped) > 3 else None)
+            offered = [np.packbits(seed.random(count) < share, bitorder="little") for seed in seeds]
+            paths.step(f"Step {step}", np.array(offered) if seeds else None)
             curve.append((paths.training_auc, paths.held_auc.copy()))
             if enough and len(batch) < size and not splits and enough(np.array(curve)[:, 1]):
                 break

@@ -104,7 +104,7 @@ def test_joint_means_equal_exact_enumeration():
     rng = np.random.default_rng(3)
     calls, covariate = random_calls(rng, 203, 3, frequency=[0.4, 0.6, 0.45]), rng.normal(size=203)
     calls[:120, 1] = calls[:120, 0]  # linkage
-    outcome = 0.5 * (calls[:, 0] > 0) + 0.3 * (calls[:, 2] == 2) + covariate + rng.normal(size=203)
+    outcome = 0.7 * (calls[:, 0] > 0) + 0.3 * (calls[:, 2] == 2) + covariate + rng.normal(size=203)
     calls[rng.random(203) < 0.1, 2] = np.nan
     problem = joint.Problem(api.Trait("y", outcome, False), np.linalg.qr(sm.add_constant(covariate))[0].T * 203**0.5)
     weights, _ = next(
