@@ -145,7 +145,8 @@ def _peer_name(command: str) -> str:
 
 def run_races(chosen: Callable[[str], bool]) -> Iterator[str]:
     """Print the table, and yield each miss."""
-    print_row("Job", "Seconds", "MB", "Peer", "Seconds", "MB", "Times faster", "Target", header=True)
+    if any(chosen(job) for job, *_ in RACES):
+        print_row("Job", "Seconds", "MB", "Peer", "Seconds", "MB", "Times faster", "Target", header=True)
     peers: dict[str, Cost] = {}
     for job, prepare, target in (row for row in RACES if chosen(row[0])):
         try:

@@ -1,5 +1,6 @@
 """The one threaded map. Kernels, Arrow and file reads release the GIL, so threads are enough."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
@@ -47,9 +48,19 @@ def run_all(function: Callable[[Item], object], items: Iterable[Item], label: st
     deque(ordered_map(function, items, label), maxlen=0)
 
 
+def _hold_blas() -> Callable[[], object]:
+    """BLAS's own threads would fight ours. The command has turned them off already; a Python program has not."""
+    if os.environ.get("OPENBLAS_NUM_THREADS") == "1":
+        return lambda: None
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1).restore_original_limits
+
+
 def _threaded(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     pool = ThreadPoolExecutor(settings.threads, _WORKER)
     pending: deque[Future[Result]] = deque()
+    restore = _hold_blas()
     try:
         for item in items:
             pending.append(pool.submit(function, item))
@@ -59,3 +70,4 @@ def _threaded(function: Callable[[Item], Result], items: Iterable[Item]) -> Iter
             yield pending.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+        restore()

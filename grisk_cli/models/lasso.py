@@ -1,18 +1,20 @@
 """The lasso, with unpenalised covariates and its penalty chosen by cross-validation.
 
-scikit-learn's logistic lasso penalises every column. So each Newton step is solved as a weighted linear lasso,
-by its coordinate descent, after the covariates have been projected out.
+scikit-learn's logistic lasso penalises every column. So the covariates are eliminated from each Newton step,
+and its coordinate descent solves what is left, with the curvature's Cholesky factor as the design.
 """
 
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
 from grisk_cli.association.regression import deviance, fit_trait, sigmoid
 from grisk_cli.errors import GriskError
-from grisk_cli.genotypes.parallel import ordered_map
+from grisk_cli.genotypes.parallel import ordered_map, spans
 
 _RATIO, _PENALTIES, _PATIENCE = 0.87, 50, 3
 
@@ -41,22 +43,45 @@ class LassoPath:
     def gradient(self) -> np.ndarray:
         return np.abs(self._design @ ((self._outcome - self._fitted()) * self._share).astype(self._design.dtype))
 
+    def _parts(self, columns: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """These columns a few people at a time, so that no fold holds a copy of them."""
+        return ((part, self._design[columns, part]) for part in spans(len(self._outcome), 2048))
+
+    def _curvature(self, columns: np.ndarray) -> np.ndarray:
+        """Of the covariates and then these columns."""
+        fitted = self._fitted()
+        root = np.sqrt(self._share * (np.maximum(fitted * (1 - fitted), 1e-4) if self._binary else 1))
+        total = np.zeros((len(self._basis) + len(columns),) * 2)
+        for part, design in self._parts(columns):
+            rows = np.vstack([self._basis[:, part], design]) * root[part]
+            total += rows @ rows.T
+        return total
+
     def _solve(self, columns: np.ndarray, penalty: float) -> None:
-        design = self._design[columns].astype(float)
-        for _ in range(25 if self._binary else 1):
-            fitted = self._fitted()
-            weight = np.maximum(fitted * (1 - fitted), 1e-4) if self._binary else np.ones(len(fitted))
-            root, target = np.sqrt(weight * self._share * len(fitted)), self._linear + (self._outcome - fitted) / weight
-            inverse = np.linalg.pinv(self._basis * root)
+        """Newton steps, with the curvature renewed only after a long one."""
+        free, moved = len(self._basis), np.inf
+        for _ in range(50):
+            if moved > 1e-2:
+                curvature = self._curvature(columns)
+                inverse, cross = np.linalg.pinv(curvature[:free, :free], hermitian=True), curvature[free:, :free]
+                root = np.linalg.cholesky(
+                    curvature[free:, free:] - cross @ inverse @ cross.T + 1e-7 * np.eye(len(columns))
+                )
+            residual = (self._outcome - self._fitted()) * self._share
+            own, step = self._basis @ residual, np.zeros(len(columns))
             if len(columns):
-                x, y = (rows * root - (rows * root) @ inverse @ (self._basis * root) for rows in (design, target))
+                gradient = sum(design @ residual[part] for part, design in self._parts(columns)) - cross @ inverse @ own
                 start = self.coefficients[columns]
-                self.coefficients[columns] = lasso_path(
-                    x.T, y, alphas=[penalty], coef_init=start, precompute=False, tol=1e-6
-                )[1][:, 0]
-            genetic = self.coefficients[columns] @ design
-            before, self._linear = self._linear, genetic + ((target - genetic) * root) @ inverse @ self._basis
-            if (weight * self._share) @ (self._linear - before) ** 2 < 1e-6:
+                target = root.T @ start + solve_triangular(root, gradient, lower=True)
+                solved = lasso_path(
+                    root.T, target, alphas=[penalty / len(columns)], coef_init=start.copy(), precompute=False, tol=1e-7
+                )
+                step = solved[1][:, 0] - start
+                self.coefficients[columns] = solved[1][:, 0]
+            change = np.concatenate([step @ design for _, design in self._parts(columns)])
+            change += inverse @ (own - step @ cross) @ self._basis
+            self._linear = self._linear + change
+            if (moved := self._share @ change**2) < 1e-7:
                 return
 
     def move_to(self, penalty: float) -> float:
