@@ -58,13 +58,14 @@ def print_methods(studies: dict[str, str]) -> None:
         print_row(method, *("{:.4f}, {:.1f}".format(*trial(command, prefix)) for prefix in studies.values()))
 
 
-def print_peers(rscript: str, prefixes: list[str]) -> None:
-    outputs = [run(f"{rscript} {sets.SHARED}/tools/peer_accuracy.R {prefix}").output for prefix in prefixes]
-    for rows in zip(
-        *([line.split("\t") for line in output.splitlines() if line.count("\t") == 2] for output in outputs),
-        strict=True,
-    ):
-        print_row(rows[0][0], *(f"{auc}, {seconds}" for _, auc, seconds in rows))
+def print_peers(rscript: str, studies: dict[str, str]) -> None:
+    cells: dict[str, dict[str, str]] = {}
+    for name, prefix in studies.items():
+        output = run(f"{rscript} {sets.SHARED}/tools/peer_accuracy.R {prefix}").output
+        for peer, auc, seconds in (line.split("\t") for line in output.splitlines() if line.count("\t") == 2):
+            cells.setdefault(peer, {})[name] = f"{auc}, {seconds}"
+    for peer, row in cells.items():
+        print_row(peer, *(row.get(name, "not run") for name in ARCHITECTURES))
 
 
 def print_calibration(prefixes: list[str]) -> None:
@@ -99,22 +100,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--rscript")
+    parser.add_argument("--peer-studies", nargs="+", default=ARCHITECTURES, help="the peers take minutes on each")
     arguments = parser.parse_args()
     os.makedirs(sets.ROOT / "build/bench", exist_ok=True)
     os.chdir(sets.ROOT / "build/bench")
-    print_methods({name: preset(name, arguments.seed) for name in PRESETS})
-    print()
-    if not sets.SHARED.exists():
+    if sets.SHARED.exists():
+        studies = {name: sets.linked_study(name, arguments.seed) for name in ARCHITECTURES}
+        print_methods(studies)
+        if arguments.rscript:
+            print_peers(arguments.rscript, {name: studies[name] for name in arguments.peer_studies})
+        truths = (Path(f"{prefix}.true-auc").read_text().strip() for prefix in studies.values())
+        print_row("True genetic value", *truths)
+        print_calibration(list(studies.values()))
+        print()
+        print_growth(arguments.seed)
+    else:
         print("The studies with real linkage need the public data beside the checkout.")
-        return
-    studies = {name: sets.linked_study(name, arguments.seed) for name in ARCHITECTURES}
-    print_methods(studies)
-    if arguments.rscript:
-        print_peers(arguments.rscript, list(studies.values()))
-    print_row("True genetic value", *(Path(f"{prefix}.true-auc").read_text().strip() for prefix in studies.values()))
-    print_calibration(list(studies.values()))
     print()
-    print_growth(arguments.seed)
+    print_methods({name: preset(name, arguments.seed) for name in PRESETS})
 
 
 if __name__ == "__main__":
