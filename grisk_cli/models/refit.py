@@ -70,8 +70,9 @@ def refit_weights(
     covariates: Sequence[Variable] = (),
     inheritance: str | None = None,
     seed: int = 1,
+    effort: int = 1,
 ) -> WeightModel:
-    """Without statistics, every variant of the fileset enters."""
+    """Without statistics, every variant of the fileset enters. `effort` multiplies the joint fit's sweeps."""
     trait, fileset = complete_cases(trait, covariates), for_joint_fits(fileset)
     about = {"trait": trait.name}
     if statistics is not None:
@@ -84,9 +85,11 @@ def refit_weights(
     about |= {"seed": str(seed)} if scheme != "logistic" else {}
     basis = joint_basis(fileset, trait, covariates)
     if scheme == "joint":
-        from grisk_cli.models.joint import Problem, fit_joint
+        from grisk_cli.models.joint import Problem, Sampler, fit_joint
 
-        return fitted_model(fileset, *next(fit_joint(fileset, [Problem(trait, basis)], inheritance, seed)), about)
+        sampler = Sampler(sweeps=effort * Sampler.sweeps, burn_in=effort * Sampler.burn_in)
+        fit = next(fit_joint(fileset, [Problem(trait, basis)], inheritance, seed, sampler))
+        return fitted_model(fileset, *fit, about)
     return _regression_model(fileset, trait, basis, scheme, inheritance == "genotypic", seed, about)
 
 

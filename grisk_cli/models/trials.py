@@ -49,8 +49,8 @@ class Training:
 
     def fit(self, method: str, size: int, statistics: Statistics | None = None) -> Model:
         fileset, trait = self.fileset, self.trait
-        if method == "joint":
-            return refit.refit_weights(None, Choice(), method, fileset, trait, self.covariates, seed=self.seed)
+        if method == "joint":  # only the final fit comes here, and it is worth less Monte Carlo noise
+            return refit.refit_weights(None, Choice(), method, fileset, trait, self.covariates, None, self.seed, 3)
         if method == "forward-roc":
             folds = int(np.clip(trait.classes.sum(axis=1).min(), 2, Search.folds))
             return forward_roc(without_sex_chromosomes(fileset), trait, (), Search(folds, seed=self.seed)).model
