@@ -36,5 +36,5 @@ test -z "$(find wheel -name '*.nb[ic]')"
 test -n "$(find scratch -name '*.nbi')"
 echo "Read-only, with no writable home: the same bytes, with the kernels cached in TMPDIR"
 
-TIMEFORMAT='With SLURM_CPUS_PER_TASK=1, tune used %P% of a CPU'
+TIMEFORMAT='With SLURM_CPUS_PER_TASK=1, tune used %P%% of a CPU'
 time SLURM_CPUS_PER_TASK=1 git/bin/grisk tune --quiet --bfile s.train --chr 1-4 -o /dev/null
