@@ -78,13 +78,6 @@ class Fileset:
         """Only the variants at these ascending numbers."""
         return replace(self, variants=self.variants[chosen], rows=chosen if self.rows is None else self.rows[chosen])
 
-    def with_people(self, chosen: np.ndarray) -> "Fileset":
-        """Only the people at these ascending numbers, repacked."""
-        if len(chosen) == self.width:
-            return self
-        places = tuple(place[chosen] for place in self.places)
-        return replace(self, people=self.people[chosen], places=places, repacked=True)
-
     def with_everyone(self) -> "Fileset":
         """All the people of files of one size, in each file's own order: good for counts only."""
         return replace(

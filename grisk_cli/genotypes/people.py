@@ -60,6 +60,10 @@ class Trait:
         """(2, people): the cases, then the controls."""
         return np.array([self.values == 1, self.values == 0])
 
+    @property
+    def case_fraction(self) -> float:
+        return float(np.nanmean(self.values))
+
     def codes(self) -> np.ndarray:
         """As files hold it: 2 for a case and 1 for a control."""
         return self.values + 1 if self.binary else self.values

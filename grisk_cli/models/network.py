@@ -179,7 +179,7 @@ def fit_network(
         parents=[order.index(links[key].parent) if key in links else None for key in order],
         tables=tables,
         about=selection.about | {"trait": trait.name, "method": "nbc-network", "pseudocount": str(pseudocount)},
-        calibration=likelihood_calibration(float(np.nanmean(trait.values)), prior),
+        calibration=likelihood_calibration(trait.case_fraction, prior),
     )
     arrows = [
         f"{predictor_name(model, parent)} -> {predictor_name(model, node)}"

@@ -78,7 +78,7 @@ def refit_weights(
     if statistics is not None:
         selection = select(statistics, choice, fileset, clump_by_default=False)
         fileset, about = fileset.with_variants(np.sort(np.asarray(selection.rows))), selection.about | about
-    elif replace(choice, everything=False, clump=None if not choice.clump else True) != Choice(filters=choice.filters):
+    elif replace(choice, everything=False, clump=choice.clump or None) != Choice(filters=choice.filters):
         raise UsageError("choosing variants by rank, frequency or clumping needs statistics; pipe in grisk assoc")
     about |= {"method": scheme, "inheritance": inheritance or ("learnt" if scheme == "joint" else "additive")}
     about |= {"covariates": ",".join(covariate.name for covariate in covariates)} if covariates else {}

@@ -50,7 +50,7 @@ def groups_model(
             for splits, people in paths
         ],
         about=about,
-        calibration=likelihood_calibration(float(np.nanmean(trait.values))),
+        calibration=likelihood_calibration(trait.case_fraction),
     )
 
 

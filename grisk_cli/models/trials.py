@@ -65,7 +65,7 @@ class Training:
     def _marginal(self, method: str, selection: Selection) -> Model:
         if method != "nbc":
             return weight_model(selection, SCHEMES[method](selection.statistics), method)
-        calibration = naive_bayes.likelihood_calibration(float(np.nanmean(self.trait.values)))
+        calibration = naive_bayes.likelihood_calibration(self.trait.case_fraction)
         return naive_bayes.classifier_of(selection, calibration)
 
     def _nested_trials(self, methods: Sequence[str], statistics: Statistics) -> dict[Setting, Trial]:

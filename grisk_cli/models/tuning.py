@@ -62,8 +62,7 @@ def tune(
     accuracy, calibration = curve[best][measure], None
     predicts = _predicts(accuracy, trait)
     if trait.binary:
-        fraction = float(np.nanmean(trait.values))
-        flat = Calibration(logit(fraction), 0.0, fraction)
+        flat = Calibration(logit(trait.case_fraction), 0.0, trait.case_fraction)
         calibration = _calibration([found[best] for found in trials], final, held_sets, trait) if predicts else flat
     about = model.about | {"folds": str(folds), "seed": str(seed), measure.lower(): f"{accuracy:.6f}"}
     distinct = {(row["METHOD"], row["VARIANTS"]): row for row in (*curve.values(), curve[best])}
