@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks import sets
 from benchmarks.timing import THREADS, Cost, measure, print_row, run
-from grisk_cli.tables.statistics import COUNTS
+from grisk_cli.data.statistics import COUNTS
 from tests.driving import read_table
 from tests.oracles import beside_glm, plink_counts
 

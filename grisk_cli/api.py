@@ -1,35 +1,46 @@
 """The Python interface: the commands' steps as functions. docs/python.md shows them in use."""
 
-from grisk_cli.association.scan import Filters, associate
+from grisk_cli.association import scan
+from grisk_cli.association.scan import Filters
+from grisk_cli.data.people import Trait, Variable
 from grisk_cli.errors import GriskError
-from grisk_cli.evaluation.metrics import evaluate
-from grisk_cli.genotypes.parallel import settings
-from grisk_cli.genotypes.people import Trait, Variable
-from grisk_cli.genotypes.selection import VariantFilter
-from grisk_cli.models.calibration import calibrate
-from grisk_cli.models.candidates import without_sex_chromosomes
-from grisk_cli.models.forward_roc import Search, forward_roc
-from grisk_cli.models.naive_bayes import make_classifier
-from grisk_cli.models.network import fit_network
-from grisk_cli.models.refit import refit_weights
-from grisk_cli.models.selection import Choice
-from grisk_cli.models.tuning import tune
-from grisk_cli.models.weights import make_weights
-from grisk_cli.scoring.cohort import Scoring
-from grisk_cli.scoring.risk import Decision
-from grisk_cli.scoring.scorer import score
-from grisk_cli.simulation.files import simulate
+from grisk_cli.evaluation import metrics
+from grisk_cli.formats.genotypes.filesets import open_fileset
+from grisk_cli.formats.genotypes.variant_lists import read_variant_list
+from grisk_cli.formats.models.model_files import read_models, write_model
+from grisk_cli.formats.people.frames import taking_pandas
+from grisk_cli.formats.people.tables import read_people_list
+from grisk_cli.formats.people.traits import fam_trait, read_trait
+from grisk_cli.formats.people.variables import read_variables
+from grisk_cli.formats.results.scores import read_scores, write_scores
+from grisk_cli.formats.simulation.scenarios import read_scenario
+from grisk_cli.formats.simulation.studies import simulate
+from grisk_cli.formats.statistics.reading import read_statistics
+from grisk_cli.formats.statistics.writing import write_statistics
+from grisk_cli.genotypes.filters import VariantFilter
+from grisk_cli.genotypes.ploidy import without_sex_chromosomes
+from grisk_cli.methods.choice import Choice
+from grisk_cli.methods.forward_roc import search
+from grisk_cli.methods.forward_roc.search import Search
+from grisk_cli.methods.naive_bayes import network
+from grisk_cli.methods.naive_bayes.classifier import make_classifier
+from grisk_cli.runtime.parallel import settings
+from grisk_cli.scoring import scorer
+from grisk_cli.scoring.options import Decision, Scoring
 from grisk_cli.simulation.presets import preset_files
 from grisk_cli.simulation.study import Study
-from grisk_cli.tables.filesets import open_fileset
-from grisk_cli.tables.models import read_models, write_model
-from grisk_cli.tables.people import read_people_list, read_variant_list
-from grisk_cli.tables.scenarios import read_scenario
-from grisk_cli.tables.scores import read_scores, write_scores
-from grisk_cli.tables.statistics import write_statistics
-from grisk_cli.tables.sumstats import read_statistics
-from grisk_cli.tables.traits import fam_trait, read_trait
-from grisk_cli.tables.variables import read_variables
+from grisk_cli.tuning import calibrating, fitting
+from grisk_cli.tuning import tune as tuning
+from grisk_cli.tuning.fitting import make_weights
+
+associate = taking_pandas(scan.associate)
+calibrate = taking_pandas(calibrating.calibrate)
+evaluate = taking_pandas(metrics.evaluate)
+fit_network = taking_pandas(network.fit_network)
+forward_roc = taking_pandas(search.forward_roc)
+refit_weights = taking_pandas(fitting.refit_weights)
+score = taking_pandas(scorer.score)
+tune = taking_pandas(tuning.tune)
 
 __all__ = [
     "Choice",

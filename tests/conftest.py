@@ -1,6 +1,6 @@
 import pytest
 
-from grisk_cli.genotypes.parallel import settings
+from grisk_cli.runtime.parallel import settings
 from tests.driving import STUDY, grisk
 
 

@@ -25,15 +25,15 @@ done
 for job in {1..16}; do wait "${jobs[job - 1]}"; cmp expected.tsv "job$job.tsv"; done
 echo "From a git URL, 16 at once on a cold cache: the same bytes"
 
-find wheel -name '*.nb[ic]' -delete
+find wheel -name '*.nbc' -delete
 chmod -R a-w wheel
 mkdir scratch
 obey=()  # root writes anywhere unless it gives up that right
 if [ "$(id -u)" = 0 ]; then obey=(setpriv --bounding-set=-dac_override --inh-caps=-dac_override); fi
 "${obey[@]}" env -u XDG_CACHE_HOME HOME="$work/wheel" TMPDIR="$work/scratch" PATH="$work/wheel/bin:$PATH" \
     bash -o pipefail -c "$PIPELINE --plot roc.png" | cmp expected.tsv -
-test -z "$(find wheel -name '*.nb[ic]')"
-test -n "$(find scratch -name '*.nbi')"
+test -z "$(find wheel -name '*.nbc')"
+test -n "$(find scratch -name '*.nbc')"
 echo "Read-only, with no writable home: the same bytes, with the kernels cached in TMPDIR"
 
 TIMEFORMAT='With SLURM_CPUS_PER_TASK=1, tune used %P%% of a CPU'

@@ -29,7 +29,7 @@ def test_the_readmes_pipelines():
 
 
 def test_the_python_example():
-    Path("example.py").write_text(blocks("docs/python.md", "python")[0])
+    Path("example.py").write_text("".join(blocks("docs/python.md", "python")))
     assert float(shell(f"{sys.executable} example.py").out.split()[1].rstrip(";")) > 0.78
 
 

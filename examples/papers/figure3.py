@@ -8,7 +8,7 @@ import sys
 import numpy as np
 from pyarrow import csv
 
-from grisk_cli.tables.figures import COLOURS, GREY, line_style, new_figure, write_figure
+from grisk_cli.reports.figures import COLOURS, GREY, line_style, new_figure, write_figure
 
 MODELS = {
     "genotypic": "Genotypic weights",

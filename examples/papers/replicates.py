@@ -11,8 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 from grisk_cli import api
-from grisk_cli.evaluation.roc import auc
 from grisk_cli.simulation.penetrance import true_scores
+from grisk_cli.stats.roc import auc
 
 SETTINGS = {
     "roc-1": ("roc-1", {}, ["bagged", "ensemble", "forest"]),

@@ -4,25 +4,17 @@ import math
 
 import numpy as np
 
-from grisk_cli.association.covariates import independent_rows
-from grisk_cli.association.regression import (
-    Fit,
-    fit_linear,
-    fit_logistic,
-    fit_trait,
-    sigmoid,
-    student_neg_log10_p,
-    wald_test,
-)
+from grisk_cli.data.copies import MISSING
+from grisk_cli.data.people import Trait
+from grisk_cli.data.statistics import COLLINEAR, FIRTH, NO_CONVERGENCE, OK, TOO_FEW
 from grisk_cli.errors import GriskError
-from grisk_cli.genotypes.bed import MISSING
 from grisk_cli.genotypes.fileset import Fileset
-from grisk_cli.genotypes.people import Trait
 from grisk_cli.kernels import adjusted
 from grisk_cli.kernels.count_fits import separated, wald_neg_log10_p
 from grisk_cli.kernels.formulas import normal_neg_log10_p
 from grisk_cli.kernels.packing import unpack
-from grisk_cli.tables.statistics import COLLINEAR, FIRTH, NO_CONVERGENCE, OK, TOO_FEW
+from grisk_cli.stats.covariates import independent_rows
+from grisk_cli.stats.regression import Fit, fit_linear, fit_logistic, fit_trait, sigmoid, student_neg_log10_p, wald_test
 
 
 class AdjustedFits:
@@ -30,7 +22,7 @@ class AdjustedFits:
 
     def __init__(self, fileset: Fileset, trait: Trait, basis: np.ndarray) -> None:
         self._columns = fileset.columns[trait.known]
-        self._mask = fileset.groups(trait.known[None]).masks[0]
+        self._mask = fileset.subsets(trait.known[None]).masks[0]
         self._binary, self._basis = trait.binary, basis
         outcome = trait.values[trait.known]
         self._unit = 1.0 if trait.binary else float(outcome.std())
@@ -62,15 +54,17 @@ class AdjustedFits:
             [basis * np.sqrt(weight), residual / np.sqrt(weight)]
         ).T
 
-    def additive(self, block: np.ndarray, counts: np.ndarray, fit: np.ndarray) -> np.ndarray:
-        """Rows of the first allele's effect, its standard error and -log10 P, where `fit` is OK. Updates `fit`."""
+    def additive(self, block: np.ndarray, counts: np.ndarray, status: np.ndarray) -> np.ndarray:
+        """Rows of the first allele's effect, its standard error and -log10 P, where `status` is OK. Updates it."""
         pooled = counts.sum(axis=1)
         called = pooled.sum(axis=1)
-        fit[(fit == OK) & (called <= len(self._basis) + 1)] = TOO_FEW
-        todo = fit == OK
+        status[(status == OK) & (called <= len(self._basis) + 1)] = TOO_FEW
+        todo = status == OK
         if self._binary:
-            fit[todo & (separated(counts) | self._null.firth)] = FIRTH
-        methods = np.where(fit == FIRTH, adjusted.FIRTH, adjusted.LOGISTIC if self._binary else adjusted.LINEAR) * todo
+            status[todo & (separated(counts) | self._null.firth)] = FIRTH
+        methods = (
+            np.where(status == FIRTH, adjusted.FIRTH, adjusted.LOGISTIC if self._binary else adjusted.LINEAR) * todo
+        )
         fits = np.full((len(block), 2), np.nan)
         adjusted.fit_adjusted(
             block,
@@ -87,11 +81,11 @@ class AdjustedFits:
         freedom = called - len(self._basis) - 1
         for row in np.flatnonzero(todo & np.isnan(fits[:, 0])):
             calls = unpack(block[row : row + 1], self._columns)[0]
-            exact = self._fit_exactly(calls, (calls - 1.0)[None], firth=fit[row] == FIRTH)
+            exact = self._fit_exactly(calls, (calls - 1.0)[None], firth=status[row] == FIRTH)
             if exact is None or not exact.errors[-1] > 0:
-                fit[row] = COLLINEAR if exact is None else NO_CONVERGENCE
+                status[row] = COLLINEAR if exact is None else NO_CONVERGENCE
             else:
-                fits[row], fit[row] = (exact.coefficients[-1], exact.errors[-1]), FIRTH if exact.firth else OK
+                fits[row], status[row] = (exact.coefficients[-1], exact.errors[-1]), FIRTH if exact.firth else OK
                 freedom[row] = called[row] - len(exact.errors)
         z = fits[:, 0] / fits[:, 1]
         return np.vstack(

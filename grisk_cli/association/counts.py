@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from grisk_cli.genotypes.fileset import allele_frequency
+from grisk_cli.data.copies import allele_frequency
+from grisk_cli.data.statistics import COUNTS, FIRTH, MONOMORPHIC, NO_CALLS, NO_CONVERGENCE, OK, ONE_CLASS
 from grisk_cli.kernels.count_fits import fill_empty_cells, fit_additive, genotypic_tests, separated, wald_neg_log10_p
-from grisk_cli.tables.statistics import COUNTS, FIRTH, MONOMORPHIC, NO_CALLS, NO_CONVERGENCE, OK, ONE_CLASS
 
 
 def screen(counts: np.ndarray, binary: bool) -> tuple[np.ndarray, dict[str, np.ndarray]]:
@@ -12,11 +12,11 @@ def screen(counts: np.ndarray, binary: bool) -> tuple[np.ndarray, dict[str, np.n
     pooled = counts[:, 0] + counts[:, 1]
     called = pooled[:, 0] + pooled[:, 1] + pooled[:, 2]
     cases = counts[:, 0, 0] + counts[:, 0, 1] + counts[:, 0, 2]
-    fit = np.full(len(counts), OK, np.uint8)
-    fit[binary & ((cases == 0) | (cases == called))] = ONE_CLASS
-    fit[(pooled[:, 0] == called) | (pooled[:, 1] == called) | (pooled[:, 2] == called)] = MONOMORPHIC
-    fit[called == 0] = NO_CALLS
-    return fit, {"A1_FREQ": allele_frequency(pooled), "N": called}
+    status = np.full(len(counts), OK, np.uint8)
+    status[binary & ((cases == 0) | (cases == called))] = ONE_CLASS
+    status[(pooled[:, 0] == called) | (pooled[:, 1] == called) | (pooled[:, 2] == called)] = MONOMORPHIC
+    status[called == 0] = NO_CALLS
+    return status, {"A1_FREQ": allele_frequency(pooled), "N": called}
 
 
 def genotypic_effects(counts: np.ndarray) -> np.ndarray:
@@ -26,12 +26,12 @@ def genotypic_effects(counts: np.ndarray) -> np.ndarray:
     return log_odds - log_odds[:, :1]
 
 
-def count_statistics(counts: np.ndarray, fit: np.ndarray, log_factorial: np.ndarray) -> dict[str, np.ndarray]:
-    """The columns from BETA on, for (variants, 2, 3) counts by copies of A1. Updates `fit`."""
+def count_statistics(counts: np.ndarray, status: np.ndarray, log_factorial: np.ndarray) -> dict[str, np.ndarray]:
+    """The columns from BETA on, for (variants, 2, 3) counts by copies of A1. Updates `status`."""
     _, beta, error = fit_additive(counts)
-    fit[(fit == OK) & np.isnan(beta)] = NO_CONVERGENCE
-    fit[(fit == OK) & separated(counts)] = FIRTH
-    blank = np.where(fit <= FIRTH, 0.0, np.nan)
+    status[(status == OK) & np.isnan(beta)] = NO_CONVERGENCE
+    status[(status == OK) & separated(counts)] = FIRTH
+    blank = np.where(status <= FIRTH, 0.0, np.nan)
     evidence, effects = wald_neg_log10_p(beta / error), genotypic_effects(counts)
     genotypic_evidence, bayes_factor = genotypic_tests(counts, log_factorial) + blank
     columns = {"BETA": beta, "SE": error, "P": evidence, "NEG_LOG10_P": evidence}

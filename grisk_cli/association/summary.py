@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from grisk_cli.data.statistics import STATUSES, Statistics
 from grisk_cli.kernels.formulas import normal_neg_log10_p
-from grisk_cli.tables.statistics import FIRTH, FITS, Statistics
 
 _MEDIAN_CHI_SQUARE = 0.454936423119572
 
@@ -14,14 +14,14 @@ _MEDIAN_CHI_SQUARE = 0.454936423119572
 @dataclass
 class Summary:
     keep_sites: bool = False
-    fits: np.ndarray = field(default_factory=lambda: np.zeros(len(FITS), int))
+    statuses: np.ndarray = field(default_factory=lambda: np.zeros(len(STATUSES), int))
     evidence: list[np.ndarray] = field(default_factory=list)  # -log10 P of the fitted variants
     sites: list[tuple[pa.Array, np.ndarray]] = field(default_factory=list)
     best: tuple[float, str] = (-1.0, "")
 
     def add(self, statistics: Statistics) -> None:
-        self.fits += np.bincount(statistics.fit, minlength=len(FITS))
-        fitted = np.flatnonzero(statistics.fit <= FIRTH)
+        self.statuses += np.bincount(statistics.status, minlength=len(STATUSES))
+        fitted = np.flatnonzero(statistics.fitted)
         evidence = statistics.columns["NEG_LOG10_P"][fitted]
         self.evidence.append(evidence.astype(np.float32))
         if len(fitted) and evidence.max() > self.best[0]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from grisk_cli.commands import options
-from grisk_cli.commands.values import MAF, PLOT, SHARD, SHARE
+from grisk_cli.commands.values import PLOT, SHARD, ruled
 from grisk_cli.errors import GriskError, counted
 
 if TYPE_CHECKING:
@@ -21,10 +21,10 @@ log = logging.getLogger(__name__)
 @options.genotypes()
 @options.trait
 @options.covariates
-@click.option("--maf", type=MAF, default=0, metavar="F", help="The least minor allele frequency.")
-@click.option("--geno", type=SHARE, default=1, metavar="F", help="The greatest share of missing calls.")
+@click.option("--maf", type=ruled("maf"), default=0, metavar="F", help="The least minor allele frequency.")
+@click.option("--geno", type=ruled("geno"), default=1, metavar="F", help="The greatest share of missing calls.")
 @click.option(
-    "--hwe", type=SHARE, default=0, metavar="P", help="The least P of the exact Hardy-Weinberg test in controls."
+    "--hwe", type=ruled("hwe"), default=0, metavar="P", help="The least P of the exact Hardy-Weinberg test in controls."
 )
 @click.option("--genotypic", is_flag=True, help="With covariates or a quantity, also fit the genotypic model.")
 @click.option("--shard", type=SHARD, help="Test only the I-th of N runs of variants, from 1.")
@@ -51,8 +51,8 @@ def assoc(
     fileset = inputs.fileset
     from grisk_cli.association.scan import Filters, Scan
     from grisk_cli.association.summary import Summary
-    from grisk_cli.genotypes.selection import shard_of
-    from grisk_cli.tables.statistics import format_statistics, write_formatted
+    from grisk_cli.formats.statistics.writing import format_statistics, write_formatted
+    from grisk_cli.genotypes.filters import shard_of
 
     if shard:
         fileset = fileset.with_variants(shard_of(len(fileset.variants), *shard))
@@ -66,20 +66,17 @@ def assoc(
         for statistics, text in scan.map(lambda statistics: (statistics, format_statistics(statistics, label))):
             summary.add(statistics)
             yield text
-        for reason, count in scan.dropped.items():
-            log.info(f"dropped {counted(count, 'variant')} ({reason})")
-        if not summary.fits.any() and not shard:
-            raise GriskError("no variant is left after --maf, --geno and --hwe")
+        scan.report(summary.statuses.sum(), may_be_empty=bool(shard))
         _report(summary, scan.trait.name, plot)
 
     write_formatted(out, parts())
 
 
 def _report(summary: Summary, trait: str, plot: str | None) -> None:
-    from grisk_cli.tables.statistics import FITS
+    from grisk_cli.data.statistics import STATUSES
 
-    fits = ", ".join(f"{count:,} {name}" for name, count in zip(FITS, summary.fits, strict=True) if count)
-    log.info(f"tested {counted(summary.fits.sum(), 'variant')}{f' ({fits})' if fits else ''}")
+    fits = ", ".join(f"{count:,} {name}" for name, count in zip(STATUSES, summary.statuses, strict=True) if count)
+    log.info(f"tested {counted(summary.statuses.sum(), 'variant')}{f' ({fits})' if fits else ''}")
     evidence, best = summary.best
     if evidence >= 0:
         log.info(
@@ -87,8 +84,8 @@ def _report(summary: Summary, trait: str, plot: str | None) -> None:
             f"the best variant is {best}, with -log10 P {evidence:.1f}"
         )
     if plot:
-        from grisk_cli.association.plots import scan_figure
-        from grisk_cli.tables.figures import write_figure
+        from grisk_cli.reports.figures import write_figure
+        from grisk_cli.reports.scan_plots import scan_figure
 
         if evidence < 0:
             raise GriskError("no variant has a fit, so there is nothing to plot")

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import click
 
 from grisk_cli.commands import options, terminal
-from grisk_cli.commands.values import CHANCE, PLOT, InputFile, OutputFile
+from grisk_cli.commands.values import PLOT, InputFile, OutputFile, ruled
 from grisk_cli.errors import counted
 
 if TYPE_CHECKING:
     from grisk_cli.commands.inputs import Inputs
-    from grisk_cli.evaluation.metrics import Row
+    from grisk_cli.data.frames import Row
 
 log = logging.getLogger(__name__)
 _SUMMARY = ("MODEL", "AUC", "AUC_LO", "AUC_HI", "OR_PER_SD", "R", "BETA_PER_SD", "P", "R2", "DELTA_P")
@@ -22,7 +22,7 @@ _SUMMARY_ROWS = 10
 @click.command(short_help="Measure how well scores predict a trait.")
 @click.argument("table", metavar="[SCORES]", required=False, type=InputFile())
 @click.option("--compare", metavar="NAME", help="Test each AUC against this score's (paired DeLong).")
-@click.option("--prevalence", type=CHANCE, metavar="K", help="Add R2 on the liability scale.")
+@click.option("--prevalence", type=ruled("prevalence"), metavar="K", help="Add R2 on the liability scale.")
 @click.option("--roc", type=OutputFile(), help="Write the points of the ROC curves.")
 @click.option("--plot", type=PLOT, help="Draw ROC curves, or AUC by size for nested scores (PNG, SVG or PDF).")
 @click.option("--report", type=OutputFile((".html", ".htm")), help="Write a report as one HTML file.")
@@ -47,11 +47,12 @@ def evaluate(
       grisk score model.tsv --bfile test | grisk evaluate --report report.html
       grisk evaluate scores.tsv --compare old_model --covar clinic.csv --covar-name age,sex
     """
-    from grisk_cli.commands.paths import or_stdin
+    from grisk_cli.commands.files import or_stdin
     from grisk_cli.evaluation import metrics
-    from grisk_cli.tables.scores import read_scores
-    from grisk_cli.tables.streams import create, write_text
-    from grisk_cli.tables.writing import write_records
+    from grisk_cli.formats.results.scores import read_scores
+    from grisk_cli.formats.text.streams import write_text
+    from grisk_cli.formats.text.writing import write_records
+    from grisk_cli.runtime.files import write_bytes
 
     scores = read_scores(
         or_stdin([table] if table else [], "the scores from grisk score")[0],
@@ -68,26 +69,25 @@ def evaluate(
         trait.require_classes("--roc")
     rows = metrics.evaluate(replace(scores, trait=trait), covariates, compare, prevalence)
     if roc:
-        from grisk_cli.evaluation.roc import roc_table
+        from grisk_cli.formats.results.roc_points import roc_table
 
         write_text(roc, roc_table(scores, trait))
     if plot:
-        from grisk_cli.evaluation.plots import evaluation_figure
-        from grisk_cli.tables.figures import write_figure
+        from grisk_cli.reports.figures import write_figure
+        from grisk_cli.reports.score_plots import evaluation_figure
 
         write_figure(plot, evaluation_figure(scores, trait, rows))
     if report:
-        from grisk_cli.evaluation.report import html_report
+        from grisk_cli.reports.page import html_report
 
-        page = html_report(scores, trait, rows, prevalence)
-        with create(report) as file:
-            file.write(page.encode())
+        write_bytes(report, html_report(scores, trait, rows, prevalence).encode())
     write_records(out, rows)
     _summarise(rows)
 
 
 def _summarise(rows: list[Row]) -> None:
-    from grisk_cli.evaluation.metrics import best_rows, curves, headline, readable
+    from grisk_cli.evaluation.ranking import best_rows, curves, headline
+    from grisk_cli.reports.cells import readable
 
     best = best_rows(rows)
     if terminal.is_watched():

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from grisk_cli.commands import options
-from grisk_cli.commands.values import COUNT, PLOT, OutputFile
-from grisk_cli.errors import UsageError, counted
+from grisk_cli.commands.values import PLOT, OutputFile, ruled
+from grisk_cli.errors import counted
 
 if TYPE_CHECKING:
     from grisk_cli.commands.inputs import Inputs
 
 log = logging.getLogger(__name__)
-_STEPS = click.IntRange(1, 100)
 
 
 @click.command("forward-roc", short_help="Find risk groups by the forward ROC method.")
@@ -21,16 +20,23 @@ _STEPS = click.IntRange(1, 100)
 @options.trait
 @options.exposures
 @click.option(
-    "--folds", type=click.IntRange(2), default=10, show_default=True, metavar="K", help="Folds for choosing the depth."
+    "--folds", type=ruled("folds"), default=10, show_default=True, metavar="K", help="Folds for choosing the depth."
 )
 @click.option(
     "--bags",
-    type=COUNT,
+    type=ruled("bags"),
     metavar="B",
     help="Bootstrap samples of each training fold; with --ensemble, the number of paths.",
 )
-@click.option("--steps", type=_STEPS, metavar="K", help="A fixed depth, with no cross-validation.")
-@click.option("--max-steps", type=_STEPS, default=10, show_default=True, metavar="K", help="The greatest depth to try.")
+@click.option("--steps", type=ruled("steps"), metavar="K", help="A fixed depth, with no cross-validation.")
+@click.option(
+    "--max-steps",
+    type=ruled("max_steps"),
+    default=10,
+    show_default=True,
+    metavar="K",
+    help="The greatest depth to try.",
+)
 @click.option("--ensemble", is_flag=True, help="Average many shrunken bootstrap paths: more accurate, less readable.")
 @click.option("--path", "path_file", type=OutputFile(), help="Write each step's split, training AUC and held-out AUC.")
 @click.option("--plot", type=PLOT, help="Draw the AUCs by step (PNG, SVG or PDF).")
@@ -46,18 +52,12 @@ def forward_roc(inputs: Inputs, path_file: str | None, plot: str | None, out: st
       grisk forward-roc --bfile train --path steps.tsv -o groups.tsv
       grisk forward-roc --bfile train --extract candidates.txt --exposure lifestyle.tsv --bags 50
     """
-    from grisk_cli.models import forward_roc as method
-    from grisk_cli.models.candidates import without_sex_chromosomes
-    from grisk_cli.tables.models import write_model
-    from grisk_cli.tables.writing import write_records
+    from grisk_cli.formats.models.model_files import write_model
+    from grisk_cli.formats.text.writing import write_records
+    from grisk_cli.methods.forward_roc import search as method
 
-    if chosen["ensemble"] and (path_file or plot):
-        raise UsageError("--ensemble has many paths, so it does not go with --path or --plot")
-    if chosen["steps"] and chosen["bags"] and not chosen["ensemble"]:
-        raise UsageError("--steps fixes the depth, which --bags would choose; give one of them")
-    fileset = inputs.fileset if inputs.chromosomes else without_sex_chromosomes(inputs.fileset)
     search = method.Search(whole_path=bool(path_file or plot), seed=inputs.seed, **chosen)
-    result = method.forward_roc(fileset, inputs.trait, inputs.exposures(inputs.trait), search)
+    result = method.forward_roc(inputs.fileset, inputs.trait, inputs.exposures(inputs.trait), search)
     for step in result.steps[: result.depth]:
         held = "" if search.steps else f", held-out AUC {step['CV_AUC']:.4f}"
         log.info(f"step {step['STEP']}: {step['ID']} {step['SPLIT']}, training AUC {step['TRAIN_AUC']:.4f}{held}")
@@ -69,8 +69,8 @@ def forward_roc(inputs: Inputs, path_file: str | None, plot: str | None, out: st
     if path_file:
         write_records(path_file, result.steps)
     if plot:
-        from grisk_cli.models.plots import steps_figure
-        from grisk_cli.tables.figures import write_figure
+        from grisk_cli.reports.figures import write_figure
+        from grisk_cli.reports.training_plots import steps_figure
 
         write_figure(plot, steps_figure(result.steps, result.depth))
     write_model(out, result.model)

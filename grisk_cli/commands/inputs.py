@@ -6,19 +6,20 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
-from grisk_cli.errors import EmptyFileError, GriskError, UsageError
+from grisk_cli.data.chromosomes import HUMAN_AUTOSOMES
+from grisk_cli.data.models import Exposure
+from grisk_cli.data.people import People, Trait, Variable
+from grisk_cli.data.statistics import Statistics
+from grisk_cli.errors import EmptyFileError, UsageError
+from grisk_cli.formats.genotypes.filesets import open_fileset
+from grisk_cli.formats.genotypes.variant_lists import read_variant_list
+from grisk_cli.formats.people.tables import read_people_list
+from grisk_cli.formats.people.traits import fam_trait, read_trait
+from grisk_cli.formats.people.variables import read_variables
 from grisk_cli.genotypes.fileset import Fileset
-from grisk_cli.genotypes.people import People, Trait, Variable
-from grisk_cli.genotypes.selection import VariantFilter
-from grisk_cli.genotypes.variants import HUMAN_AUTOSOMES
-from grisk_cli.models.selection import Choice
-from grisk_cli.tables.filesets import open_fileset
-from grisk_cli.tables.model_types import Exposure
-from grisk_cli.tables.people import read_people_list, read_variant_list
-from grisk_cli.tables.statistics import Statistics
-from grisk_cli.tables.streams import is_stream
-from grisk_cli.tables.traits import FAM_TRAIT, fam_trait, read_trait
-from grisk_cli.tables.variables import read_variables
+from grisk_cli.genotypes.filters import VariantFilter
+from grisk_cli.methods.choice import Choice
+from grisk_cli.runtime.files import is_stream
 
 log = logging.getLogger(__name__)
 _COMPANIONS = {
@@ -118,33 +119,17 @@ class Inputs:
         return read_variables(self.exposure, self.fileset.people, names, categories, None, self.id_name)
 
     def statistics(self, paths: Sequence[str]) -> Statistics:
-        from grisk_cli.tables.sumstats import read_statistics
+        from grisk_cli.formats.statistics.reading import UNUSED_BY_METHODS, read_statistics
 
-        return read_statistics(*paths, columns=self.columns, autosomes=self.autosomes or HUMAN_AUTOSOMES)
+        return read_statistics(
+            *paths, columns=self.columns, autosomes=self.autosomes or HUMAN_AUTOSOMES, skip=UNUSED_BY_METHODS
+        )
 
     def choice(self, values: dict[str, Any]) -> Choice:
-        if values["everything"] and (values["top"] or values["max_p"]):
-            raise UsageError("--all does not go with --top or --max-p")
-        if not self.bfile and values["clump_r2"] != Choice.clump_r2:
-            raise UsageError("--clump-r2 needs genotypes; give --bfile")
-        return Choice(**values, filters=self.variant_filter)
+        choice = Choice(**values, filters=self.variant_filter)
+        choice.require_panel(bool(self.bfile))
+        return choice
 
-    def refit_trait(self, statistics: Statistics | None, adjusts: bool) -> Trait:
-        """The trait for a fit on the genotypes, which must be the one that the statistics are of."""
-        if statistics is None or statistics.trait is None:
-            return self.trait
-        if self.pheno is None and statistics.trait != FAM_TRAIT:
-            raise GriskError(
-                f"the statistics are of trait {statistics.trait}, "
-                "and the .fam may hold another; give the same --pheno here"
-            )
-        if (
-            adjusts
-            and self.covar is None
-            and (statistics.covariates or (self.trait.binary and not statistics.has_counts))
-        ):
-            raise GriskError(
-                "the statistics were adjusted for covariates, "
-                "and a fit without them would undo that; give the same --covar here"
-            )
-        return self.trait
+    @property
+    def panel(self) -> Fileset | None:
+        return self.fileset if self.bfile else None

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from grisk_cli.commands import options
-from grisk_cli.commands.values import CHANCE, InputFile, Number
+from grisk_cli.commands.values import InputFile, ruled
 from grisk_cli.errors import UsageError
 
 if TYPE_CHECKING:
@@ -15,12 +15,18 @@ if TYPE_CHECKING:
 @click.command(short_help="Turn statistics into a naive Bayes classifier.")
 @click.argument("statistics", nargs=-1, type=InputFile())
 @options.choice
-@click.option("--inheritance", type=click.Choice(["genotypic", "additive"]), default="genotypic", show_default=True)
+@click.option("--inheritance", type=ruled("inheritance"), default="genotypic", show_default=True)
 @click.option(
-    "--prior", type=CHANCE, metavar="K", help="The chance of being a case.  [default: the training case fraction]"
+    "--prior",
+    type=ruled("prior"),
+    metavar="K",
+    help="The chance of being a case.  [default: the training case fraction]",
 )
 @click.option(
-    "--pseudocount", type=Number(0), metavar="N", help="Add this to every cell.  [default: 0; 1 for --network]"
+    "--pseudocount",
+    type=ruled("pseudocount"),
+    metavar="N",
+    help="Add this to every cell.  [default: 0; 1 for --network]",
 )
 @click.option("--ensemble", is_flag=True, help="Average the probabilities of the nested classifiers.")
 @click.option("--network", is_flag=True, help="Let each variable have one parent besides the trait; needs --bfile.")
@@ -47,9 +53,9 @@ def nbc(
       grisk assoc --bfile train | grisk nbc --top 200 -o model.tsv
       grisk nbc statistics.tsv --top 45 --network --bfile train --exposure lifestyle.tsv -o network.tsv
     """
-    from grisk_cli.commands.paths import or_stdin
-    from grisk_cli.models.naive_bayes import make_classifier
-    from grisk_cli.tables.models import write_model
+    from grisk_cli.commands.files import or_stdin
+    from grisk_cli.formats.models.model_files import write_model
+    from grisk_cli.methods.naive_bayes.classifier import make_classifier
 
     choice = inputs.choice(chosen)
     choice.require_size()
@@ -61,16 +67,9 @@ def nbc(
         raise UsageError("--exposure needs --network")
     table = inputs.statistics(or_stdin(statistics, "the statistics from grisk assoc"))
     if network:
-        from grisk_cli.models.network import fit_network
+        from grisk_cli.methods.naive_bayes.network import fit_network
 
-        trait = inputs.refit_trait(table, adjusts=False)
-        write_model(
-            out, fit_network(table, choice, inputs.fileset, trait, inputs.exposures(trait), prior, pseudocount or 1)
-        )
+        study = inputs.fileset, inputs.trait, inputs.exposures(inputs.trait)
+        write_model(out, fit_network(table, choice, *study, prior, pseudocount or 1))
     else:
-        write_model(
-            out,
-            make_classifier(
-                table, choice, inheritance, prior, pseudocount or 0, ensemble, inputs.fileset if inputs.bfile else None
-            ),
-        )
+        write_model(out, make_classifier(table, choice, inheritance, prior, pseudocount or 0, ensemble, inputs.panel))

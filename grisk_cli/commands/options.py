@@ -9,18 +9,7 @@ import click
 from click import option
 
 from grisk_cli.commands import terminal
-from grisk_cli.commands.values import (
-    CHROMOSOMES,
-    COLUMNS,
-    COUNT,
-    MAF,
-    NAMES,
-    REGION,
-    SHARE,
-    InputFile,
-    Number,
-    OutputFile,
-)
+from grisk_cli.commands.values import CHROMOSOMES, COLUMNS, NAMES, REGION, InputFile, OutputFile, ruled
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -50,7 +39,9 @@ def genotypes(required: bool = True, purpose: str = "The fileset") -> Decorator:
             multiple=True,
             help="Leave out a region, such as 6:25e6-34e6. May be repeated.",
         ),
-        option("--autosomes", type=COUNT, metavar="N", help="The species' number of autosomes.  [default: 22]"),
+        option(
+            "--autosomes", type=ruled("autosomes"), metavar="N", help="The species' number of autosomes.  [default: 22]"
+        ),
     )
 
 
@@ -75,12 +66,12 @@ columns = option(
     help="Name the columns of another program's table: CHROM POS ID A1 A2 A1_FREQ BETA OR SE P NEG_LOG10_P INFO.",
 )
 choice = together(
-    option("--top", type=COUNT, metavar="K", help="Use the best K variants."),
-    option("--max-p", type=Number(0, 1, min_open=True), metavar="P", help="Use the variants with at most this P."),
+    option("--top", type=ruled("top"), metavar="K", help="Use the best K variants."),
+    option("--max-p", type=ruled("max_p"), metavar="P", help="Use the variants with at most this P."),
     option("--all", "everything", is_flag=True, help="Use every variant."),
     option(
         "--rank-by",
-        type=click.Choice(["p", "bf"]),
+        type=ruled("rank_by"),
         default="p",
         show_default=True,
         help="Rank by P or by Bayes factor.",
@@ -92,25 +83,27 @@ choice = together(
     ),
     option(
         "--clump-r2",
-        type=SHARE,
+        type=ruled("clump_r2"),
         default=0.1,
         show_default=True,
         metavar="R2",
         help="Drop variants with more r2 to a better one; needs --bfile.",
     ),
-    option("--clump-kb", type=Number(0), default=250, show_default=True, metavar="KB", help="The reach of a clump."),
-    option("--maf", type=MAF, default=0, metavar="F", help="The least minor allele frequency."),
-    option("--min-info", type=Number(0), metavar="INFO", help="The least imputation quality."),
+    option(
+        "--clump-kb", type=ruled("clump_kb"), default=250, show_default=True, metavar="KB", help="The reach of a clump."
+    ),
+    option("--maf", type=ruled("maf"), default=0, metavar="F", help="The least minor allele frequency."),
+    option("--min-info", type=ruled("min_info"), metavar="INFO", help="The least imputation quality."),
     columns,
 )
 out = option(
     "-o", "--out", type=OutputFile(), default="-", metavar="FILE", help="Write here, not to stdout; .gz compresses."
 )
 _every_command = together(
-    option("--threads", type=click.IntRange(1, 1024), metavar="N", help="[default: the CPUs that the job has]"),
+    option("--threads", type=ruled("threads"), metavar="N", help="[default: the CPUs that the job has]"),
     option(
         "--seed",
-        type=click.IntRange(0, 2**32 - 1),
+        type=ruled("seed"),
         default=1,
         show_default=True,
         metavar="N",
@@ -127,9 +120,9 @@ def with_inputs(function: Callable[..., None]) -> Callable[..., None]:
     def run(threads: int | None, quiet: bool, **values: Any) -> None:
         context = click.get_current_context()
         terminal.start_messages(context.info_name or "", quiet)
+        from grisk_cli.commands.files import check_paths
         from grisk_cli.commands.inputs import Inputs
-        from grisk_cli.commands.paths import check_paths
-        from grisk_cli.genotypes.parallel import settings
+        from grisk_cli.runtime.parallel import settings
 
         settings.threads = threads or settings.threads
         settings.track = terminal.track if terminal.is_watched() else None

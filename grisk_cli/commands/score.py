@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from grisk_cli.commands import options
-from grisk_cli.commands.values import PREVALENCE, SHARE, SIZES, InputFile, Number, OutputFile, several
-from grisk_cli.errors import GriskError, UsageError, listing
+from grisk_cli.commands.values import PREVALENCE, SIZES, InputFile, OutputFile, ruled, several
+from grisk_cli.errors import GriskError, listing
+from grisk_cli.rules import EXTRAS
 
 if TYPE_CHECKING:
     from grisk_cli.commands.inputs import Inputs
-    from grisk_cli.genotypes.people import Trait
+    from grisk_cli.data.people import Trait
 
 log = logging.getLogger(__name__)
 
@@ -22,19 +23,17 @@ log = logging.getLogger(__name__)
 @click.argument("models", metavar="[MODEL]...", nargs=-1, type=InputFile())
 @options.genotypes(purpose="The people to score")
 @click.option("--nested", type=SIZES, default=(), help="Score the first K variants, for each of these K.")
-@click.option(
-    "--add", type=several("probability", "class", "z", "percentile"), default=(), help="Extra columns for each score."
-)
+@click.option("--add", type=several(EXTRAS), default=(), help="Extra columns for each score.")
 @click.option(
     "--prevalence", type=PREVALENCE, help="The share of cases among people like these; study takes the training set's."
 )
 @click.option(
     "--loss-ratio",
-    type=Number(0, min_open=True),
+    type=ruled("loss_ratio"),
     metavar="L",
     help="The class is case above a probability of L/(1+L).  [default: 1]",
 )
-@click.option("--threshold", type=Number(), metavar="SCORE", help="The class is case above this score.")
+@click.option("--threshold", type=ruled("threshold"), metavar="SCORE", help="The class is case above this score.")
 @click.option(
     "--reference",
     multiple=True,
@@ -44,7 +43,7 @@ log = logging.getLogger(__name__)
 )
 @click.option(
     "--min-match",
-    type=SHARE,
+    type=ruled("min_match"),
     default=0.75,
     show_default=True,
     metavar="F",
@@ -54,14 +53,14 @@ log = logging.getLogger(__name__)
 @click.option("--match-log", type=OutputFile(), help="Write each model row's fate.")
 @click.option(
     "--missing",
-    type=click.Choice(["mean", "zero"]),
+    type=ruled("missing"),
     default="mean",
     show_default=True,
     help="What a missing call adds.",
 )
 @click.option(
     "--ambiguous",
-    type=click.Choice(["auto", "keep", "drop"]),
+    type=ruled("ambiguous"),
     default="auto",
     show_default=True,
     help="What to do with A/T and C/G variants.",
@@ -89,41 +88,36 @@ def score(
       grisk score model.tsv --bfile test --add probability --prevalence 0.05
       grisk score PGS*.txt.gz --bfile 'biobank/chr*' --add percentile -o scores.tsv.gz
     """
-    from grisk_cli.commands.paths import or_stdin
-    from grisk_cli.scoring.risk import Decision
+    from grisk_cli.commands.files import or_stdin
+    from grisk_cli.scoring.options import Decision, Scoring
 
-    if (threshold is not None or loss_ratio) and (
-        "class" not in chosen["add"] or (threshold is not None and loss_ratio)
-    ):
-        raise UsageError("--threshold and --loss-ratio are two ways to draw --add class; give one of them, with it")
-    decision = Decision(prevalence, loss_ratio or 1, threshold)
-    if prevalence and not decision.needs_probability(chosen["add"]):
-        log.warning("--prevalence changes only --add probability and class")
+    scoring = Scoring(decision=Decision(prevalence, loss_ratio or 1, threshold), **chosen)
     paths, fileset = or_stdin(models, "a model"), inputs.fileset
-    from grisk_cli.scoring.cohort import Scoring
+    from grisk_cli.data.people import FAM_TRAIT
+    from grisk_cli.formats.genotypes.filesets import open_fileset
+    from grisk_cli.formats.models.model_files import read_models
+    from grisk_cli.formats.results.match_log import match_log_lines
+    from grisk_cli.formats.results.scores import write_scores
+    from grisk_cli.formats.text.streams import write_text
     from grisk_cli.scoring.scorer import Scorer
-    from grisk_cli.tables.filesets import open_fileset
-    from grisk_cli.tables.models import read_models
-    from grisk_cli.tables.scores import write_scores
-    from grisk_cli.tables.streams import write_text
 
     panel = open_fileset(*reference, autosomes=inputs.autosomes) if reference else None
-    scorer = Scorer(fileset, Scoring(decision=decision, **chosen), _trait(inputs), panel)
+    scorer = Scorer(fileset, scoring, _trait(inputs), panel)
     traits = set()
 
     def add_models() -> Iterator[bytes]:
         for number, (name, model) in enumerate(read_models(*paths, columns=inputs.columns)):
-            traits.add(model.about.get("trait", "fam"))
+            traits.add(model.trait or FAM_TRAIT)
             match = scorer.add(name, model, inputs.model_exposures(model.exposures) if model.exposures else ())
-            yield from match.log(name, model.variants, fileset.variants, header=number == 0) if match_log else ()
+            yield from match_log_lines(name, model.variants, match, fileset.variants, number == 0) if match_log else ()
             del model, match  # or else two would be in memory at once
 
     if match_log:
         write_text(match_log, add_models())
     else:
         list(add_models())
-    scores = scorer.finish()
-    if inputs.pheno is None and (others := sorted(traits - {"fam"})):
+    scores = scorer.finish(["--match-log FILE lists every variant"])
+    if inputs.pheno is None and (others := sorted(traits - {FAM_TRAIT})):
         log.warning(
             f"PHENO is NA: the model's trait, {listing(others)}, "
             "came from a table and the .fam may hold another; give --pheno"

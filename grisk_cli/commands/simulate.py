@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from grisk_cli.commands import options
-from grisk_cli.commands.values import SHARE, InputFile
+from grisk_cli.commands.values import InputFile, ruled
 from grisk_cli.errors import UsageError, suggestion
 
 if TYPE_CHECKING:
@@ -20,10 +20,10 @@ log = logging.getLogger(__name__)
 @click.option("--preset", metavar="NAME", help="One of the papers' scenarios.")
 @click.option("--list-presets", is_flag=True, help="List them.")
 @click.option("--scenario", "scenario_file", type=InputFile(), metavar="FILE.toml", help="A scenario of your own.")
-@click.option("--cases", type=click.IntRange(0), metavar="N", help="Cases in each set.")
-@click.option("--controls", type=click.IntRange(0), metavar="N", help="Controls in each set.")
-@click.option("--null-variants", type=click.IntRange(0), metavar="N", help="Variants with no effect.")
-@click.option("--missing-rate", type=SHARE, metavar="F", help="The share of calls that are missing.")
+@click.option("--cases", type=ruled("cases"), metavar="N", help="Cases in each set.")
+@click.option("--controls", type=ruled("controls"), metavar="N", help="Controls in each set.")
+@click.option("--null-variants", type=ruled("null_variants"), metavar="N", help="Variants with no effect.")
+@click.option("--missing-rate", type=ruled("missing_rate"), metavar="F", help="The share of calls that are missing.")
 @click.option("-o", "--out", metavar="PREFIX", help="Write PREFIX.train.*, PREFIX.test.* and PREFIX.truth.tsv.")
 @options.with_inputs
 def simulate(
@@ -47,14 +47,14 @@ def simulate(
         raise UsageError("give --out PREFIX, and either --preset NAME or --scenario FILE.toml")
     if preset is not None and preset not in presets:
         raise UsageError(f"there is no preset {preset}; {suggestion(preset, presets)}")
-    from grisk_cli.commands.paths import check_outputs
-    from grisk_cli.simulation import files
-    from grisk_cli.tables.scenarios import read_scenario
+    from grisk_cli.commands.files import check_outputs
+    from grisk_cli.formats.simulation import studies
+    from grisk_cli.formats.simulation.scenarios import read_scenario
 
     source = scenario_file or str(presets[preset or ""])
     scenario = replace(read_scenario(source), **{name: value for name, value in overrides.items() if value is not None})
-    check_outputs(files.study_files(out, scenario), [source])
-    files.simulate(out, scenario, inputs.seed)
+    check_outputs(studies.study_files(out, scenario), [source])
+    studies.simulate(out, scenario, inputs.seed)
     log.info(
         f"wrote {out}.train and {out}.test, "
         f"each with {scenario.cases:,} cases and {scenario.controls:,} controls, and {out}.truth.tsv"

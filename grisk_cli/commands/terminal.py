@@ -7,7 +7,19 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from grisk_cli.errors import spell_options_with
+
 _PATIENCE = 0.7  # seconds of work before a bar is worth its import
+_FLAGS = {  # where the library's name is another
+    "fileset": "bfile",
+    "trait": "pheno",
+    "name": "pheno-name",
+    "covariates": "covar",
+    "exposures": "exposure",
+    "chromosomes": "chr",
+    "excluded_ranges": "exclude-range",
+    "everything": "all",
+}
 _bars = contextlib.ExitStack()
 
 
@@ -23,7 +35,13 @@ class _Messages(logging.Handler):
             sys.stderr.write(f"grisk {self._command}: {level}{text}\n")
 
 
+def as_flag(name: str, value: object = None) -> str:
+    flag = f"--{_FLAGS.get(name, name).replace('_', '-')}"
+    return flag if value is None else f"{flag} {value}"
+
+
 def start_messages(command: str, quiet: bool) -> None:
+    spell_options_with(as_flag)
     logger = logging.getLogger("grisk_cli")
     logger.handlers = [_Messages(command)]
     logger.setLevel(logging.WARNING if quiet else logging.INFO)

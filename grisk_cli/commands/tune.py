@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING
 import click
 
 from grisk_cli.commands import options
-from grisk_cli.commands.values import PLOT, OutputFile, several
-from grisk_cli.commands.weights import FROM_GENOTYPES, FROM_STATISTICS
+from grisk_cli.commands.values import PLOT, OutputFile, ruled, several
 from grisk_cli.errors import counted
+from grisk_cli.tuning.table import METHODS, TUNED_BY_DEFAULT
 
 if TYPE_CHECKING:
     from grisk_cli.commands.inputs import Inputs
 
 log = logging.getLogger(__name__)
-METHODS = (*FROM_STATISTICS, *FROM_GENOTYPES, "nbc", "forward-roc")
 
 
 @click.command(short_help="From genotypes to the best model, by cross-validation.")
@@ -23,12 +22,12 @@ METHODS = (*FROM_STATISTICS, *FROM_GENOTYPES, "nbc", "forward-roc")
 @options.covariates
 @click.option(
     "--methods",
-    type=several(*METHODS),
+    type=several(METHODS),
     metavar="A,B",
-    help=f"Any of {', '.join(METHODS)}.  [default: joint,additive,nbc]",
+    help=f"Any of {', '.join(METHODS)}.  [default: {','.join(TUNED_BY_DEFAULT)}]",
 )
 @click.option(
-    "--folds", type=click.IntRange(2), default=5, show_default=True, metavar="K", help="Folds of the cross-validation."
+    "--folds", type=ruled("folds"), default=5, show_default=True, metavar="K", help="Folds of the cross-validation."
 )
 @click.option("--curve", type=OutputFile(), help="Write the held-out accuracy of each method and size.")
 @click.option("--plot", type=PLOT, help="Draw that curve (PNG, SVG or PDF).")
@@ -43,9 +42,9 @@ def tune(
     Example:
       grisk tune --bfile train --plot tuning.png | grisk score --bfile test --add probability --prevalence 0.05
     """
-    from grisk_cli.models import tuning
-    from grisk_cli.tables.models import write_model
-    from grisk_cli.tables.writing import write_records
+    from grisk_cli.formats.models.model_files import write_model
+    from grisk_cli.formats.text.writing import write_records
+    from grisk_cli.tuning import tune as tuning
 
     result = tuning.tune(
         inputs.fileset,
@@ -67,8 +66,8 @@ def tune(
     if curve:
         write_records(curve, result.curve)
     if plot:
-        from grisk_cli.models.plots import tuning_figure
-        from grisk_cli.tables.figures import write_figure
+        from grisk_cli.reports.figures import write_figure
+        from grisk_cli.reports.training_plots import tuning_figure
 
         write_figure(plot, tuning_figure(result.curve, result.chosen))
     write_model(out, result.model)

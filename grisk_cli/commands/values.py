@@ -3,10 +3,12 @@
 import math
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import click
+
+from grisk_cli.rules import CHANCE, RULES, STUDY, OneOf
 
 PLOT_ENDINGS = (".png", ".svg", ".pdf")
 
@@ -100,8 +102,8 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def _prevalence(text: str) -> float | str:
-    _require(text == "study" or 0 < float(text) < 1)
-    return text if text == "study" else float(text)
+    _require(text == STUDY or CHANCE.holds(float(text)))
+    return text if text == STUDY else float(text)
 
 
 def _columns(text: str) -> dict[str, str]:
@@ -109,18 +111,23 @@ def _columns(text: str) -> dict[str, str]:
     return {role.strip().upper(): name.strip() for role, name in pairs}
 
 
-def several(*choices: str) -> Parsed:
+def several(choices: Collection[str]) -> Parsed:
     def parse(text: str) -> tuple[str, ...]:
         _require(set(_names(text)) <= set(choices))
-        return tuple(dict.fromkeys(_names(text)))
+        return _names(text)
 
     return Parsed(",".join(choices), parse)
 
 
-COUNT = click.IntRange(1)
-SHARE = Number(0, 1)
-CHANCE = Number(0, 1, min_open=True, max_open=True)
-MAF = Number(0, 0.5)
+def ruled(name: str) -> click.ParamType:
+    """The type that allows what the library's rule of this name does."""
+    rule: Any = RULES[name]
+    if isinstance(rule, OneOf):
+        return click.Choice(rule.names)
+    kind = click.IntRange if rule.whole else Number
+    return kind(rule.low, rule.high, min_open=rule.low_open, max_open=rule.high_open)
+
+
 NAMES = Parsed("A,B", _names)
 CHROMOSOMES = Parsed("1-22,X", _chromosomes)
 REGION = Parsed("CHR:START-END", _region)

@@ -5,30 +5,27 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from grisk_cli.commands import options
-from grisk_cli.commands.values import InputFile
+from grisk_cli.commands.values import InputFile, ruled
 from grisk_cli.errors import UsageError
+from grisk_cli.tuning.table import Needs, schemes
 
 if TYPE_CHECKING:
     from grisk_cli.commands.inputs import Inputs
 
-FROM_STATISTICS = ("count", "additive", "genotypic", "dominant", "recessive", "best", "bayes")
-FROM_GENOTYPES = ("logistic", "lasso", "joint")
-_SELF_SIZING = ("bayes", "joint")
-
 
 @click.command(short_help="Turn statistics into a table of weights.")
 @click.argument("statistics", nargs=-1, type=InputFile())
-@click.option("--scheme", type=click.Choice([*FROM_STATISTICS, *FROM_GENOTYPES]), default="additive", show_default=True)
+@click.option("--scheme", type=click.Choice(schemes()), default="additive", show_default=True)
 @options.choice
 @click.option(
     "--calibrate", is_flag=True, help="Fit the trait on the score in --bfile, so that the model can give probabilities."
 )
 @click.option(
     "--inheritance",
-    type=click.Choice(["additive", "genotypic"]),
+    type=ruled("inheritance"),
     help="For joint fits.  [default: additive; joint learns it]",
 )
-@click.option("--format", "style", type=click.Choice(["grisk", "pgs", "plink"]), default="grisk", show_default=True)
+@click.option("--format", "style", type=ruled("format"), default="grisk", show_default=True)
 @options.genotypes(required=False, purpose="Genotypes for clumping by r2, joint fits and --calibrate")
 @options.trait
 @options.covariates
@@ -55,45 +52,35 @@ def weights(
       grisk weights gwas.tsv.gz --max-p 1e-4 --bfile panel -o model.tsv
       grisk weights --scheme joint --bfile train -o model.tsv
     """
-    from grisk_cli.commands.paths import is_piped, or_stdin
-    from grisk_cli.models.weights import make_weights
-    from grisk_cli.tables.exports import write_published
-    from grisk_cli.tables.models import write_model
+    from grisk_cli.commands.files import is_piped, or_stdin
+    from grisk_cli.formats.models.exports import write_published
+    from grisk_cli.formats.models.model_files import write_model
+    from grisk_cli.tuning.fitting import make_weights, refit_weights, scheme_named
 
-    choice, refits = inputs.choice(chosen), scheme in FROM_GENOTYPES
-    if scheme not in _SELF_SIZING:
-        choice.require_size()
+    choice = inputs.choice(chosen)
+    needs = scheme_named(scheme, choice).needs
+    refits = Needs.GENOTYPES in needs
     if (refits or calibrate) and not inputs.bfile:
         raise UsageError(f"{f'--scheme {scheme}' if refits else '--calibrate'} needs genotypes; give --bfile")
     if not refits and (inheritance or inputs.covar):
+        *others, last = schemes(Needs.GENOTYPES)
         raise UsageError(
-            "--inheritance and --covar are for --scheme logistic, lasso and joint; "
+            f"--inheritance and --covar are for --scheme {', '.join(others)} and {last}; "
             "grisk assoc --covar adjusts the others"
         )
     if calibrate and style != "grisk":
         raise UsageError(f"--format {style} cannot hold a calibration; leave out --calibrate, or use --format grisk")
-    standalone = scheme == "joint" and not statistics and not is_piped()
+    standalone = Needs.STATISTICS not in needs and not statistics and not is_piped()
     table = None if standalone else inputs.statistics(or_stdin(statistics, "the statistics from grisk assoc"))
     if table is None or refits:
-        from grisk_cli.models.refit import refit_weights
-
-        trait = inputs.refit_trait(table, adjusts=True)
-        model = refit_weights(
-            table,
-            choice,
-            scheme,
-            inputs.fileset,
-            trait,
-            inputs.covariates(inputs.fileset.people, trait),
-            inheritance,
-            inputs.seed,
-        )
+        covariates = inputs.covariates(inputs.fileset.people, inputs.trait)
+        model = refit_weights(table, choice, scheme, inputs.fileset, inputs.trait, covariates, inheritance, inputs.seed)
     else:
-        model = make_weights(table, choice, scheme, inputs.fileset if inputs.bfile else None)
+        model = make_weights(table, choice, scheme, inputs.panel)
     if calibrate:
-        from grisk_cli.models.calibration import calibrate as calibrated
+        from grisk_cli.tuning import calibrating
 
-        model = calibrated(model, inputs.fileset, inputs.refit_trait(table, adjusts=False))
+        model = calibrating.calibrate(model, inputs.fileset, inputs.trait)
     if style == "grisk":
         write_model(out, model)
     else:

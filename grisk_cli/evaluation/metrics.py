@@ -5,20 +5,21 @@ import math
 from collections.abc import Sequence
 from decimal import Decimal
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 
-from grisk_cli.association.covariates import complete_cases, covariate_basis, unexplained
-from grisk_cli.association.regression import Fit, fit_linear, fit_logistic, fit_trait, logit, wald_test
-from grisk_cli.errors import GriskError, UsageError, listing, suggestion
-from grisk_cli.evaluation.roc import Z_95, Roc, auc, paired_test
-from grisk_cli.genotypes.parallel import ordered_map
-from grisk_cli.genotypes.people import Trait, Variable
-from grisk_cli.tables.scores import Scores, nested_size
+from grisk_cli.data.frames import Records, Row
+from grisk_cli.data.people import Trait, Variable
+from grisk_cli.data.scores import Scores, nested_size
+from grisk_cli.errors import GriskError, UsageError, listing, option, suggestion
+from grisk_cli.rules import checked_if_given
+from grisk_cli.runtime.parallel import ordered_map
+from grisk_cli.stats.covariates import complete_cases, covariate_basis, unexplained
+from grisk_cli.stats.regression import Fit, fit_linear, fit_logistic, fit_trait, logit, wald_test
+from grisk_cli.stats.risk import fit_line
+from grisk_cli.stats.roc import Z_95, Roc, auc, paired_test
 
 log = logging.getLogger(__name__)
-Row = dict[str, Any]
 _BINARY = (
     "N_CASE N_CONTROL AUC AUC_LO AUC_HI THRESHOLD SENSITIVITY SPECIFICITY INTERCEPT SLOPE OR_PER_SD OR_LO OR_HI P R2"
 )
@@ -44,7 +45,10 @@ def liability_r2(linear_r2: float, prevalence: float, case_fraction: float) -> f
 
 def analysed_trait(scores: Scores, covariates: Sequence[Variable] = ()) -> Trait:
     if scores.trait is None or not scores.trait.known.any():
-        raise GriskError("the scores have no trait (PHENO is NA or absent); give --pheno FILE here or to grisk score")
+        raise GriskError(
+            f"the scores have no trait (PHENO is NA or absent); give {option('trait', 'FILE')} here or to grisk score"
+        )
+    scores.people.require_values(*covariates)
     scores.trait.require_variation()
     return complete_cases(scores.trait, covariates)
 
@@ -67,16 +71,21 @@ class _People:
             -self.empty.deviance / people
         )
 
-    def with_score(self, score: np.ndarray, basis: np.ndarray) -> tuple[Fit, np.ndarray] | None:
-        """The fit with a standardised score added, and its fitted values; None if the basis explains the score."""
-        if len(basis) > 1 and unexplained(score, basis)[1] < 1e-8:
-            return None
-        design = np.vstack([basis, score])
-        if not self.binary:
-            return (fit := fit_linear(design, self.outcome)), fit.coefficients @ design
+    def start(self, standard: np.ndarray, covariates: int) -> np.ndarray:
+        """Coefficients near the logistic fit's, which save it most of its steps."""
         fraction = self.outcome.mean()
-        guess = min(max(self.outcome @ score / len(score) / (fraction * (1 - fraction)), -3), 3)
-        fit = fit_logistic(design, self.outcome, np.array([logit(fraction), *np.zeros(len(basis) - 1), guess]))
+        guess = min(max(self.outcome @ standard / len(standard) / (fraction * (1 - fraction)), -3), 3)
+        return np.array([logit(fraction), *np.zeros(covariates), guess])
+
+    def with_score(self, standard: np.ndarray) -> tuple[Fit, np.ndarray] | None:
+        """The fit with a standardised score added, and its fitted values; None if the covariates explain the score."""
+        if len(self.basis) > 1 and unexplained(standard, self.basis)[1] < 1e-8:
+            return None
+        design = np.vstack([self.basis, standard])
+        if self.binary:
+            fit = fit_logistic(design, self.outcome, self.start(standard, len(self.basis) - 1))
+        else:
+            fit = fit_linear(design, self.outcome)
         return fit, fit.coefficients @ design
 
 
@@ -99,15 +108,14 @@ def _measures(score: np.ndarray, people: _People, adjusted: bool, prevalence: fl
         return row
     mean, spread = float(score.mean()), float(score.std(ddof=1))
     standard = (score - mean) / spread
-    alone = people.with_score(standard, people.basis[:1])
-    if people.binary and alone:
-        intercept, slope = alone[0].coefficients
-        row |= {"INTERCEPT": intercept - slope * mean / spread, "SLOPE": slope / spread}
+    if people.binary:
+        row["INTERCEPT"], row["SLOPE"], fit = fit_line(score, outcome, spread, people.start(standard, 0))
     else:
         row["R"] = np.corrcoef(standard, outcome)[0, 1]
-    if (full := people.with_score(standard, people.basis) if adjusted else alone) is None:
-        return row
-    fit, fitted = full
+    if adjusted or not people.binary:
+        if (full := people.with_score(standard)) is None:
+            return row
+        fit, fitted = full
     effect, error = fit.coefficients[-1], fit.errors[-1]
     row |= {
         "P": p_value(wald_test(fit, len(outcome), people.binary)),
@@ -132,13 +140,16 @@ def _measures(score: np.ndarray, people: _People, adjusted: bool, prevalence: fl
 
 def evaluate(
     scores: Scores, covariates: Sequence[Variable] = (), compare: str | None = None, prevalence: float | None = None
-) -> list[Row]:
+) -> Records:
     """People without a score are left out of that score's row. What cannot be computed is NaN."""
+    prevalence = checked_if_given("prevalence", prevalence)
     trait = analysed_trait(scores, covariates)
     if not trait.binary and (compare is not None or prevalence is not None):
-        raise UsageError(f"--compare and --prevalence need cases and controls, and {trait.name} is a quantity")
+        raise UsageError(
+            f"{option('compare')} and {option('prevalence')} need cases and controls, and {trait.name} is a quantity"
+        )
     if compare is not None and compare not in scores.names:
-        raise GriskError(f"--compare: there is no score {compare}; {suggestion(compare, scores.names)}")
+        raise GriskError(f"{option('compare')}: there is no score {compare}; {suggestion(compare, scores.names)}")
     names = (_BINARY if trait.binary else _QUANTITATIVE).split()
     names += ["DELTA_AUC", "DELTA_P"] * (compare is not None) + ["AUC_COVAR", "AUC_FULL"] * (
         trait.binary and bool(covariates)
@@ -172,10 +183,10 @@ def evaluate(
     if not any("AUC" in row or row["N"] > 1 for row in found.values()):
         raise GriskError("no score is known for both cases and controls; the score columns are NA")
     _warn(found)
-    return [
+    return Records(
         {"MODEL": name, "VARIANTS": nested_size(name)[1]} | {key: row.get(key, math.nan) for key in names}
         for name, row in found.items()
-    ]
+    )
 
 
 def _warn(found: dict[str, Row]) -> None:
@@ -190,30 +201,3 @@ def _warn(found: dict[str, Row]) -> None:
     for concern, applies in concerns.items():
         if names := [name for name, row in found.items() if applies(row)]:
             log.warning(f"{listing(names, 3)}: {concern}")
-
-
-def curves(rows: list[Row]) -> dict[str, list[Row]]:
-    """Each nested model's rows, by size. Empty if no model has several."""
-    by_model: dict[str, list[Row]] = {}
-    for row in sorted((row for row in rows if row["VARIANTS"] is not None), key=lambda row: row["VARIANTS"]):
-        by_model.setdefault(nested_size(row["MODEL"])[0], []).append(row)
-    return by_model if any(len(sizes) > 1 for sizes in by_model.values()) else {}
-
-
-def headline(row: Row) -> str:
-    """The column that ranks models."""
-    return "AUC" if "AUC" in row else "R2"
-
-
-def best_rows(rows: list[Row]) -> list[Row]:
-    """The plain scores, and the best size of each nested model."""
-    nested = curves(rows)
-    peaks = [max(sizes, key=lambda row: np.nan_to_num(row[headline(row)], nan=-1)) for sizes in nested.values()]
-    return peaks + [row for row in rows if not nested or row["VARIANTS"] is None]
-
-
-def readable(cell: Any) -> str:
-    """A cell, rounded for people."""
-    if cell is None or cell != cell:
-        return "NA"
-    return f"{cell:,}" if isinstance(cell, int) else cell if isinstance(cell, str) else f"{cell:.4g}"

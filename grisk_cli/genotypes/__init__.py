@@ -1,1 +1,1 @@
-"""Filesets, their people and variants, and the one threaded map."""
+"""Genotypes from any source: filesets, filters, ploidy, and matching variants to them."""

@@ -1,4 +1,4 @@
-"""One or more PLINK filesets seen as one table of chosen people by chosen variants.
+"""One or more sources of genotypes, seen as one table of chosen people by chosen variants.
 
 Kernels are imported where they are used, so that commands which read no genotypes never load Numba.
 """
@@ -9,21 +9,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from grisk_cli.genotypes.bed import MISSING, Bed, row_bytes
-from grisk_cli.genotypes.parallel import run_all, settings, spans
-from grisk_cli.genotypes.people import People
-from grisk_cli.genotypes.variants import Variants
+from grisk_cli.data.chromosomes import HUMAN_AUTOSOMES
+from grisk_cli.data.copies import MISSING
+from grisk_cli.data.people import People
+from grisk_cli.data.variants import Variants
+from grisk_cli.genotypes.source import Source, row_bytes
+from grisk_cli.runtime.parallel import run_all, settings, spans
 
 
 @dataclass(frozen=True)
-class Groups:
+class Subsets:
     """Sets of people, in the form that the counting kernel takes."""
 
     masks: np.ndarray
     sizes: np.ndarray
 
     def count(self, block: np.ndarray) -> np.ndarray:
-        """(variants, groups, 3) counts by copies of the first allele."""
+        """(variants, subsets, 3) counts by copies of the first allele."""
         from grisk_cli.kernels.counting import count_genotypes
 
         counts = np.empty((len(block), len(self.sizes), 3), np.int64)
@@ -31,35 +33,33 @@ class Groups:
         return counts
 
 
-def oriented(counts: np.ndarray, swapped: np.ndarray) -> np.ndarray:
-    """Counts or weights by copies, on the last axis, turned round for the swapped variants."""
-    return np.where(swapped.reshape(-1, *[1] * (counts.ndim - 1)), counts[..., ::-1], counts)
+@dataclass(frozen=True)
+class Phenotypes:
+    """The trait that came with the first source, as its file spells it, for everyone in that file."""
 
-
-def allele_frequency(counts: np.ndarray) -> np.ndarray:
-    """From counts by copies on the last axis; NaN without calls."""
-    with np.errstate(invalid="ignore"):
-        return (counts[..., 1] / 2 + counts[..., 2]) / (counts[..., 0] + counts[..., 1] + counts[..., 2])
+    source: str
+    cells: pa.Array
 
 
 @dataclass(frozen=True)
 class Fileset:
-    """Variants are numbered as in `variants`, whose alleles are in .bim order.
+    """Variants are numbered as in `variants`, whose alleles are in their file's order.
 
     People who were left out usually stay in the packed rows, where masks skip them for free; `columns`
     says where the chosen ones are. Rows are repacked only where the files order their people differently.
     """
 
     name: str
-    beds: tuple[Bed, ...]
-    places: tuple[np.ndarray, ...]  # for each .bed, where the chosen people are in its rows
+    sources: tuple[Source, ...]
+    places: tuple[np.ndarray, ...]  # for each source, where the chosen people are in its rows
     people: People
     variants: Variants
-    phenotypes: pa.Array  # the first .fam's last column, for everyone in it
-    everyone: People  # the first .fam, before any choice
-    autosomes: int
+    phenotypes: Phenotypes
+    everyone: People  # the first source's, before any choice
+    autosomes: int = HUMAN_AUTOSOMES
     rows: np.ndarray | None = None  # the chosen variants' rows through all the files, unless all are chosen
     repacked: bool = False
+    chromosomes_named: bool = False  # the user chose them, so a method that would leave some out takes them all
 
     @property
     def columns(self) -> np.ndarray:
@@ -68,20 +68,24 @@ class Fileset:
     @property
     def width(self) -> int:
         """People in a row of `read`."""
-        return len(self.people) if self.repacked else self.beds[0].people
+        return len(self.people) if self.repacked else self.sources[0].people
+
+    @property
+    def row_bytes(self) -> int:
+        return row_bytes(self.width)
 
     @property
     def block_rows(self) -> int:
-        return max(1, settings.block_bytes // row_bytes(self.width))
+        return max(1, settings.block_bytes // self.row_bytes)
 
     def with_variants(self, chosen: np.ndarray) -> "Fileset":
         """Only the variants at these ascending numbers."""
         return replace(self, variants=self.variants[chosen], rows=chosen if self.rows is None else self.rows[chosen])
 
     def with_everyone(self) -> "Fileset":
-        """All the people of files of one size, in each file's own order: good for counts only."""
+        """With no one left out. Files must be of one size, and each keeps its order, so this serves only to count."""
         return replace(
-            self, people=self.everyone, places=(np.arange(len(self.everyone)),) * len(self.beds), repacked=False
+            self, people=self.everyone, places=(np.arange(len(self.everyone)),) * len(self.sources), repacked=False
         )
 
     def read(self, variants: np.ndarray) -> np.ndarray:
@@ -90,56 +94,70 @@ class Fileset:
 
         rows = variants if self.rows is None else self.rows[variants]
         blocks, first = [], 0
-        for bed, place in zip(self.beds, self.places, strict=True):
+        for source, place in zip(self.sources, self.places, strict=True):
             own = (
                 rows
-                if len(self.beds) == 1
-                else rows[slice(*np.searchsorted(rows, [first, first + bed.variants]))] - first
+                if len(self.sources) == 1
+                else rows[slice(*np.searchsorted(rows, [first, first + source.variants]))] - first
             )
-            first += bed.variants
+            first += source.variants
             if self.repacked:
-                parts = spans(len(own), settings.block_bytes // row_bytes(bed.people))
-                blocks += [pack(unpack(bed.read(own[part]), place)) for part in parts]
+                parts = spans(len(own), settings.block_bytes // row_bytes(source.people))
+                blocks += [pack(unpack(source.read(own[part]), place)) for part in parts]
             elif len(own):
-                blocks.append(bed.read(own))
-        return (
-            blocks[0] if len(blocks) == 1 else np.concatenate([np.empty((0, row_bytes(self.width)), np.uint8), *blocks])
-        )
+                blocks.append(source.read(own))
+        return blocks[0] if len(blocks) == 1 else np.concatenate([np.empty((0, self.row_bytes), np.uint8), *blocks])
 
     def blocks(self, variants: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         for span in spans(len(variants), self.block_rows):
             yield span, self.read(variants[span])
 
+    def spread(self, values: np.ndarray, fill: int = 0) -> np.ndarray:
+        """Bytes for each chosen person, on the last axis, at their places in a row. The others get `fill`."""
+        rows = np.full((*values.shape[:-1], self.width), fill, np.uint8)
+        rows[..., self.columns] = values
+        return rows
+
+    def packed(self, calls: np.ndarray) -> np.ndarray:
+        """(rows, people) calls, as `read` would give them."""
+        from grisk_cli.kernels.packing import pack
+
+        return pack(self.spread(calls, MISSING))
+
+    def unpacked(self, block: np.ndarray) -> np.ndarray:
+        """(rows, people) copies of the first allele."""
+        from grisk_cli.kernels.packing import unpack
+
+        return unpack(block, self.columns)
+
     def tasks(self, count: int, blocks: int = 32) -> list[slice]:
         """Runs of variants long enough that Python's share of the work is small."""
         return spans(count, min(blocks * self.block_rows, 8192))
 
-    def groups(self, members: np.ndarray) -> Groups:
-        """From a (groups, people) table of booleans."""
+    def subsets(self, members: np.ndarray) -> Subsets:
+        """From a (subsets, people) table of booleans."""
         bits = np.zeros((len(members), -(-self.width // 32) * 64), bool)
         bits[:, 2 * self.columns] = members
-        return Groups(np.packbits(bits, axis=1, bitorder="little").view(np.uint64), members.sum(axis=1))
+        return Subsets(np.packbits(bits, axis=1, bitorder="little").view(np.uint64), members.sum(axis=1))
 
-    def count(self, variants: np.ndarray, groups: Groups) -> np.ndarray:
-        """(variants, groups, 3) counts by copies of the first allele, for variants in any order."""
+    def count(self, variants: np.ndarray, subsets: Subsets) -> np.ndarray:
+        """(variants, subsets, 3) counts by copies of the first allele, for variants in any order."""
         distinct, back = _ascending(variants)
-        counts = np.empty((len(distinct), len(groups.sizes), 3), np.int64)
+        counts = np.empty((len(distinct), len(subsets.sizes), 3), np.int64)
 
         def fill(task: slice) -> None:
             for span, block in self.blocks(distinct[task]):
-                counts[task][span] = groups.count(block)
+                counts[task][span] = subsets.count(block)
 
         run_all(fill, self.tasks(len(distinct)))
         return counts[back]
 
     def calls(self, variants: np.ndarray, swapped: np.ndarray) -> np.ndarray:
         """(variants, people) copies of the first allele, or the second where `swapped`. Any order."""
-        from grisk_cli.kernels.packing import unpack
-
         distinct, back = _ascending(variants)
         calls = np.empty((len(distinct), len(self.people)), np.uint8)
         for span, block in self.blocks(distinct):
-            calls[span] = unpack(block, self.columns)
+            calls[span] = self.unpacked(block)
         calls = calls[back]
         calls[swapped] = np.array([2, 1, 0, MISSING], np.uint8)[calls[swapped]]
         return calls
@@ -148,7 +166,7 @@ class Fileset:
         """(variants, 2, words) low and high bits of the codes, zero for people outside `members`."""
         from grisk_cli.kernels.packing import split_planes
 
-        mask = self.groups(members[None]).masks[0]
+        mask = self.subsets(members[None]).masks[0]
         planes = np.zeros((len(variants), 2, -(-self.width // 64)), np.uint64)
 
         def fill(task: slice) -> None:

@@ -68,7 +68,7 @@ def _put_rounded(text: np.ndarray, at: int, value: float, shift: int) -> int:
 
 
 @kernel
-def format_rows(values: np.ndarray, styles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def format_numbers(values: np.ndarray, styles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(columns, rows) values as one tab-separated string per row, in Arrow's layout: offsets and bytes.
 
     A NEG_LOG10 column holds -log10 of the number to write, so a P far below 1e-308 keeps its digits.

@@ -1,56 +1,81 @@
-"""The decorators that compile kernels, and their cache on disk."""
+"""The decorators that compile kernels. The only use of Numba's private parts is here, and may fail without harm."""
 
 import contextlib
-import os
-import stat
-import tempfile
+import logging
+import pickle
+import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+import llvmlite
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+import numpy as np
 
+from grisk_cli.runtime.kernel_cache import Entry, source_digest
+
+log = logging.getLogger(__name__)
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-# Numba notices a change only in a kernel's own file. These are the files that kernels share.
-_SHARED_STAMP = tuple(Path(__file__).with_name(name).stat().st_mtime for name in ("jit.py", "bits.py", "formulas.py"))
+_VERSIONS = (sys.version_info[:3], numba.__version__, llvmlite.__version__, np.__version__)
 
 
-class _KernelCache(FunctionCache):
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        # Numba's own version first imports its whole compiler and scipy.linalg, which takes a
-        # quarter of a fast run. Compiled code needs only the runtime.
-        rtsys.initialize(target_context)
-        with contextlib.suppress(OSError):
-            return self._load_overload(sig, target_context)
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):  # a full quota must not fail the job
-            super().save_overload(sig, data)
-
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return (*super()._index_key(sig, codegen), _SHARED_STAMP)
+@cache
+def _digest_at_import(file: Path) -> str:
+    """Taken as each module loads, so that an upgrade during a run cannot file old code under the new name."""
+    return source_digest(file.parent)
 
 
-def _use_temporary_cache() -> None:
-    """Numba's cache holds pickles, so the folder must belong to this user alone."""
-    folder = Path(tempfile.gettempdir(), f"grisk-kernels-{os.getuid()}")
-    folder.mkdir(mode=0o700, exist_ok=True)
-    status = folder.lstat()
-    if stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o077:
-        numba.config.CACHE_DIR = str(folder)
+@cache
+def _warn_of_no_cache() -> None:
+    log.warning(f"kernels cannot be cached with Numba {numba.__version__}, so each run compiles them; upgrade grisk")
+
+
+class _Store:
+    """What a Numba dispatcher asks before it compiles, and tells afterwards. A failure means compiling again."""
+
+    def __init__(self, function: Callable[..., Any], numbas_own: Any) -> None:
+        self._file, self._numbas_own = Path(function.__code__.co_filename), numbas_own
+        self._label, self._source = f"{self._file.stem}.{function.__name__}", _digest_at_import(self._file)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._numbas_own, name)
+
+    def _entry(self, signature: Any, codegen: Any) -> Entry:
+        settings = numba.config.BOUNDSCHECK, int(numba.config.OPT)
+        key = (self._source, str(signature), _VERSIONS, codegen.magic_tuple(), settings)
+        return Entry(self._file.parent, self._label, key)
+
+    def load_overload(self, *arguments: Any, **named: Any) -> Any:
+        with contextlib.suppress(Exception):
+            from numba.core.compiler import CompileResult
+            from numba.core.runtime import rtsys
+
+            signature, context = arguments
+            if code := self._entry(signature, context.codegen()).load():
+                # Numba's own cache first imports its whole compiler and scipy.linalg, which takes a quarter of a
+                # fast run. Compiled code needs only the runtime.
+                rtsys.initialize(context)
+                return CompileResult._rebuild(context, *pickle.loads(code))
+        return None
+
+    def save_overload(self, *arguments: Any, **named: Any) -> None:
+        try:
+            from numba.core.serialize import dumps
+
+            signature, compiled = arguments
+            if not compiled.library.has_dynamic_globals:  # addresses mean nothing in another process
+                self._entry(signature, compiled.codegen).save(dumps(compiled._reduce()))
+        except Exception:
+            _warn_of_no_cache()
 
 
 def _compile(function: Function, **options: Any) -> Function:
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
     try:
-        dispatcher._cache = _KernelCache(function)
-    except RuntimeError:  # neither the install nor the home folder is writable
-        with contextlib.suppress(OSError, RuntimeError):
-            _use_temporary_cache()
-            dispatcher._cache = _KernelCache(function)
+        dispatcher._cache = _Store(function, dispatcher._cache)
+    except (AttributeError, OSError):
+        _warn_of_no_cache()
     return dispatcher
 
 

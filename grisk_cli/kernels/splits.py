@@ -1,7 +1,7 @@
 """The forward ROC search: the split of one variant, applied to all open groups, that gives the highest AUC.
 
 An AUC is held as twice the case-control pairs won, ties counting one, so that equal AUCs are equal.
-A fit's people are in `cells`, (cells, 3) of KEY, CASES and CONTROLS, where the key orders cells as their
+A path's people are in `cells`, (cells, 3) of KEY, CASES and CONTROLS, where the key orders cells as their
 likelihood ratio does. The open groups come first. `members` lists their training people, repeats included,
 by group and then cases before controls.
 
@@ -192,7 +192,7 @@ def search(
     block: np.ndarray,
     first: int,
     swapped: np.ndarray,
-    fits: np.ndarray,
+    paths: np.ndarray,
     members: np.ndarray,
     cells: np.ndarray,
     sizes: np.ndarray,
@@ -203,11 +203,11 @@ def search(
     floors: np.ndarray,
     best: np.ndarray,
 ) -> None:
-    """Improve `best`, (fits, 2): the wins, and the split as 2 x the variant's number + its cut in copies of A1.
+    """Improve `best`, (paths, 2): the wins, and the split as 2 x the variant's number + its cut in copies of A1.
 
-    The block's rows are the variants from `first` on. `smalls[kinds[fit]]` is a fit's `small_cells`.
-    A fit may take those whose bit is set in `offered`,
-    (fits, bytes). `floors` are the wins to reach. Threads share them, so any value seen only saves work.
+    The block's rows are the variants from `first` on. `smalls[kinds[path]]` is a path's `small_cells`. A path may take
+    the variants whose bit is set in `offered`, (paths, bytes). `floors` are the wins that a split must reach. Threads
+    share them without a lock: a floor only rises, so an old value costs time and cannot change the result.
     """
     tile, bounds = np.zeros((block.shape[1], _WIDTH), np.uint8), np.empty((2, _WIDTH))
     counts = np.zeros((sizes[:, OPEN].max(), 2, 3, min(_WIDTH, (len(block) + 15) // 16 * 16)), np.int32)
@@ -218,22 +218,22 @@ def search(
             for lane in range(lanes):
                 for byte in range(np.uint64(corner), np.uint64(min(corner + 256, block.shape[1]))):
                     tile[byte, lane] = block[np.uint64(start + lane), byte]
-        for fit in fits:
-            own, groups = cells[fit, : sizes[fit, CELLS]], sizes[fit, OPEN]
-            _count(tile, members[fit], own, groups, counts)
-            _fill_buckets(counts, own, groups, totals[fit], smalls[kinds[fit]], counts.shape[3], buckets)
-            _bound(buckets, totals[fit], counts.shape[3], bounds)
+        for path in paths:
+            own, groups = cells[path, : sizes[path, CELLS]], sizes[path, OPEN]
+            _count(tile, members[path], own, groups, counts)
+            _fill_buckets(counts, own, groups, totals[path], smalls[kinds[path]], counts.shape[3], buckets)
+            _bound(buckets, totals[path], counts.shape[3], bounds)
             bounds[:, lanes:] = -1
-            while bounds.max() >= floors[fit]:
+            while bounds.max() >= floors[path]:
                 split, lane = divmod(bounds.argmax(), _WIDTH)
                 bounds[split, lane], variant = -1, first + start + lane
-                if offered[fit, variant >> 3] >> (variant & 7) & 1:
+                if offered[path, variant >> 3] >> (variant & 7) & 1:
                     wins, number = (
-                        _exact_wins(counts, own, groups, totals[fit], lane, split),
+                        _exact_wins(counts, own, groups, totals[path], lane, split),
                         2 * variant + (split ^ swapped[start + lane]),
                     )
-                    if wins > best[fit, 0] or (wins == best[fit, 0] and number < best[fit, 1]):
-                        best[fit, 0], best[fit, 1], floors[fit] = wins, number, max(floors[fit], wins)
+                    if wins > best[path, 0] or (wins == best[path, 0] and number < best[path, 1]):
+                        best[path, 0], best[path, 1], floors[path] = wins, number, max(floors[path], wins)
 
 
 @kernel
@@ -248,7 +248,7 @@ def advance(
     sizes: np.ndarray,
     members: np.ndarray,
 ) -> float:
-    """Split one fit's open groups by each person's side (0, 1, or 2 for missing); return the held-out AUC.
+    """Split one path's open groups by each person's side (0, 1, or 2 for missing); return the held-out AUC.
 
     People with a missing call, or on a side where training has no one, go to a closed cell with their group's key.
     """

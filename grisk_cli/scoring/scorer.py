@@ -7,16 +7,18 @@ from statistics import NormalDist
 
 import numpy as np
 
-from grisk_cli.errors import GriskError, UsageError
+from grisk_cli.data.models import Calibration, Model, WeightModel
+from grisk_cli.data.people import Trait, Variable
+from grisk_cli.data.scores import Scores
+from grisk_cli.errors import GriskError, UsageError, option
 from grisk_cli.genotypes.fileset import Fileset
-from grisk_cli.genotypes.people import Trait, Variable
-from grisk_cli.genotypes.resources import require_memory, require_within_limit
+from grisk_cli.genotypes.matching import LEAST_PEOPLE, Match, Matcher
+from grisk_cli.runtime.resources import require_memory, require_within_limit
 from grisk_cli.scoring import checks
-from grisk_cli.scoring.cohort import Cohort, Request, Scoring
-from grisk_cli.scoring.matching import LEAST_PEOPLE, Match, Matcher
-from grisk_cli.scoring.risk import probabilities, standing
-from grisk_cli.tables.model_types import Calibration, Model, WeightModel
-from grisk_cli.tables.scores import EXTRAS, Scores
+from grisk_cli.scoring.options import Scoring
+from grisk_cli.scoring.queue import Request, ScoreQueue
+from grisk_cli.scoring.standing import standing
+from grisk_cli.stats.risk import probabilities
 
 log = logging.getLogger(__name__)
 _SHARE_FOR_STORED_CONTROLS = 0.98
@@ -40,15 +42,17 @@ class Scorer:
         reference: Fileset | None = None,
         on_training_data: str = "any AUC from them is inflated",
     ) -> None:
+        fileset.people.require_values(trait)
         self._on_training_data = on_training_data
         self._fileset, self._options, self._trait = fileset, options or Scoring(), trait
-        self._cohort, self._panel = Cohort(fileset), Cohort(reference) if reference else None
+        self._scored, self._panel = ScoreQueue(fileset), ScoreQueue(reference) if reference else None
         self._jobs: dict[str, _Job] = {}
         self._refusals: dict[str, str] = {}
 
     def add(self, name: str, model: Model, exposures: Sequence[Variable] = ()) -> Match:
         """Match a model and queue its sum. One that matches too little is refused by `finish`."""
-        options, matcher = self._options, self._cohort.matcher
+        options, matcher = self._options, self._scored.matcher
+        self._fileset.people.require_values(*exposures)
         self._check(name, model)
         calibration = None
         if options.decision.needs_probability(options.add):
@@ -60,7 +64,8 @@ class Scorer:
             self._refusals[name] = (
                 f"{name}: only {by_count:.1%} of its variants and {by_weight:.1%} of its "
                 f"weight are in {self._fileset.name}, "
-                f"under --min-match {options.min_match:g}; {checks.likely_cause(model, match, self._fileset, used)}"
+                f"under {option('min_match')} {options.min_match:g}; "
+                f"{checks.likely_cause(model, match, self._fileset, used)}"
             )
             return match
         if checks.is_training_data(model, match, self._fileset, self._trait):
@@ -75,10 +80,10 @@ class Scorer:
             if model.frequency is not None:
                 frequency = np.where(np.isnan(frequency), model.frequency, frequency)
 
-        def request(cohort: Cohort, match: Match) -> Request:
-            return cohort.request(model, match, frequency, exposures, options)
+        def request(queue: ScoreQueue, match: Match) -> Request:
+            return queue.request(model, match, frequency, exposures, options)
 
-        scores = comparable = request(self._cohort, match)
+        scores = comparable = request(self._scored, match)
         among: Request | NormalDist = scores
         if {"z", "percentile"} & set(options.add):
             if self._panel and panel_match:
@@ -94,10 +99,10 @@ class Scorer:
         if name in self._jobs or name in self._refusals or name.upper() in ("FID", "IID", "PHENO"):
             raise GriskError(f"two columns would be named {name}; rename a model's file")
         if nested and not isinstance(model, WeightModel):
-            raise UsageError(f"{name} is not a table of weights, so it has no --nested parts")
+            raise UsageError(f"{name} is not a table of weights, so it has no {option('nested')} parts")
         if nested and nested[-1] > len(model.variants):
             raise GriskError(
-                f"--nested goes up to {nested[-1]:,}, but {name} has only {len(model.variants):,} variants"
+                f"{option('nested')} goes up to {nested[-1]:,}, but {name} has only {len(model.variants):,} variants"
             )
         columns = (len(self._jobs) + 1) * max(1, len(nested)) * (1 + len(self._options.add))
         require_within_limit(columns, "score columns")
@@ -107,12 +112,12 @@ class Scorer:
 
     def _match(self, name: str, model: Model, matcher: Matcher) -> Match:
         match = matcher.locate(model.variants)
-        if isinstance(model, WeightModel) and model.unusable is not None:
+        if model.unusable is not None:
             match.drop_unusable(model.unusable)
         panel = self._panel.matcher if self._panel and matcher is not self._panel.matcher else None
         matcher.settle_strands(name, match, model.frequency, self._options.ambiguous, panel)
         if isinstance(model, WeightModel):
-            checks.drop_repeats(name, model, match, len(matcher.fileset.variants))
+            checks.drop_repeats(name, model, match)
         return match
 
     def _against_panel(
@@ -121,13 +126,15 @@ class Scorer:
         model: Model,
         match: Match,
         panel_match: Match,
-        panel: Cohort,
-        request: Callable[[Cohort, Match], Request],
+        panel: ScoreQueue,
+        request: Callable[[ScoreQueue, Match], Request],
         scores: Request,
     ) -> tuple[Request, Request]:
         """The cohort's and the panel's scores over the variants that both have."""
         if model.exposures:
-            raise UsageError(f"{name} uses exposures, which a reference panel does not have; leave out --reference")
+            raise UsageError(
+                f"{name} uses exposures, which a reference panel does not have; leave out {option('reference')}"
+            )
         both = match.found & panel_match.found
         own, theirs = (Match(np.where(both, one.rows, -1), one.flags) for one in (match, panel_match))
         if min(checks.matched_shares(f"{name} in both filesets", model, own)) < max(self._options.min_match, 1e-12):
@@ -138,7 +145,7 @@ class Scorer:
         log.info(
             f"{name}: z and percentile are against the {len(panel.matcher.fileset.people):,} people of the reference"
         )
-        return scores if both.sum() == match.found.sum() else request(self._cohort, own), request(panel, theirs)
+        return scores if both.sum() == match.found.sum() else request(self._scored, own), request(panel, theirs)
 
     def _stored_controls(self, name: str, model: Model, share: float) -> NormalDist | None:
         stored, options = model.calibration, self._options
@@ -149,19 +156,20 @@ class Scorer:
         if len(self._fileset.people) < LEAST_PEOPLE:
             raise GriskError(
                 f"{name}: z and percentile need people to compare with, and {len(self._fileset.people)} are too few; "
-                "give --reference PANEL, or a model made with --calibrate that matches in full"
+                f"give {option('reference', 'PANEL')}, or a model made with {option('calibrate')} that matches in full"
             )
         log.info(f"{name}: z and percentile are against the {len(self._fileset.people):,} people scored")
         return None
 
-    def finish(self) -> Scores:
+    def finish(self, remedies: Sequence[str] = ()) -> Scores:
+        """`remedies` are the caller's own for a poor match."""
         if self._refusals and not (self._options.skip_unmatched and self._jobs):
-            remedy = "; --skip-unmatched scores the other models" if self._jobs else ""
-            raise GriskError(f"{next(iter(self._refusals.values()))} (--match-log FILE lists every variant{remedy})")
+            remedy = "; ".join([*remedies, *[f"{option('skip_unmatched')} scores the other models"] * bool(self._jobs)])
+            raise GriskError(f"{next(iter(self._refusals.values()))}{remedy and f' ({remedy})'}")
         for refusal in self._refusals.values():
             log.warning(f"skipped {refusal}")
-        for cohort in filter(None, (self._cohort, self._panel)):
-            cohort.run()
+        for queue in filter(None, (self._scored, self._panel)):
+            queue.run()
         columns = {}
         for job in self._jobs.values():
             for number, name in enumerate(job.names):
@@ -180,7 +188,7 @@ class Scorer:
                 job.comparable.columns[number],
                 job.among if isinstance(job.among, NormalDist) else job.among.columns[number],
             )
-        return {extra: extras[extra] for extra in wanted if extra in EXTRAS}
+        return {extra: extras[extra] for extra in wanted}
 
 
 def score(

@@ -1,23 +1,24 @@
 """Scores of the models that are not sums: risk groups and networks. Both are log likelihood ratios."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from grisk_cli.errors import GriskError, listing
-from grisk_cli.genotypes.bed import MISSING
+from grisk_cli.data.copies import MISSING
+from grisk_cli.data.models import Exposure, Model
+from grisk_cli.data.people import Variable
+from grisk_cli.data.structured import GroupsModel, NetworkModel, RiskPath
+from grisk_cli.errors import GriskError, listing, option
 from grisk_cli.genotypes.fileset import Fileset
-from grisk_cli.genotypes.parallel import spans
-from grisk_cli.genotypes.people import Variable
-from grisk_cli.scoring.matching import Match
-from grisk_cli.tables.model_types import Exposure, GroupsModel, Model, NetworkModel, RiskPath
+from grisk_cli.genotypes.matching import Match
+from grisk_cli.runtime.parallel import spans
 
 log = logging.getLogger(__name__)
 
 
 def structured_scores(model: Model, match: Match, fileset: Fileset, exposures: Sequence[Variable]) -> np.ndarray:
-    assert isinstance(model, GroupsModel | NetworkModel)
     calls = np.full((len(model.variants), len(fileset.people)), MISSING, np.uint8)
     calls[match.found] = fileset.calls(match.rows[match.found], match.swapped[match.found])
     measured = [_exposure_values(exposure, exposures) for exposure in model.exposures]
@@ -26,7 +27,7 @@ def structured_scores(model: Model, match: Match, fileset: Fileset, exposures: S
         values = np.vstack(
             [np.where(calls[:, part] == MISSING, np.nan, calls[:, part]), *(column[part] for column in measured)]
         )
-        scores[part] = group_scores(model, values) if isinstance(model, GroupsModel) else network_scores(model, values)
+        scores[part] = _SCORERS[model.kind](model, values)
     return scores
 
 
@@ -34,7 +35,9 @@ def _exposure_values(exposure: Exposure, given: Sequence[Variable]) -> np.ndarra
     """A number, or the index of a level as the model numbers them."""
     variable = next((variable for variable in given if variable.name.lower() == exposure.name.lower()), None)
     if variable is None:
-        raise GriskError(f"the model uses the exposure {exposure.name}; give --exposure FILE with that column")
+        raise GriskError(
+            f"the model uses the exposure {exposure.name}; give {option('exposures', 'FILE')} with that column"
+        )
     if (lacking := np.isnan(variable.values)).all():
         log.warning(f"exposure {exposure.name} is missing for everyone")
         return variable.values
@@ -83,19 +86,10 @@ def _path_scores(path: RiskPath, values: np.ndarray, categories: set[int]) -> np
     return np.log([1.0, *(group.likelihood_ratio for group in path.groups)])[groups]
 
 
-def exposure_levels(exposure: Exposure, values: np.ndarray) -> np.ndarray:
-    """A category's own codes, or the interval between cut points; NaN stays."""
-    return (
-        values
-        if exposure.levels is not None
-        else np.where(np.isnan(values), np.nan, np.searchsorted(exposure.cuts, values))
-    )
-
-
 def network_scores(model: NetworkModel, values: np.ndarray) -> np.ndarray:
     """Sum-product from the leaves to the roots, which sums out missing nodes exactly."""
     count = len(model.variants)
-    levels = [*values[:count], *map(exposure_levels, model.exposures, values[count:])]
+    levels = [*values[:count], *map(Exposure.level_of, model.exposures, values[count:])]
     beliefs = {}
     for node, table in enumerate(model.tables):  # (2, levels, people): 1 where a level is possible
         possible = np.isnan(levels[node]) | (levels[node] == np.arange(table.shape[2])[:, None])
@@ -120,3 +114,9 @@ def _leaves_first(parents: list[int | None]) -> list[int]:
     if len(order) < len(parents):
         raise GriskError("the model's links form a cycle; a row was changed")
     return order[::-1]
+
+
+_SCORERS: dict[str, Callable[[Any, np.ndarray], np.ndarray]] = {
+    GroupsModel.kind: group_scores,
+    NetworkModel.kind: network_scores,
+}

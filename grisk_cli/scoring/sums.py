@@ -7,21 +7,20 @@ from queue import SimpleQueue
 
 import numpy as np
 
-from grisk_cli.errors import GriskError
-from grisk_cli.genotypes.bed import row_bytes
-from grisk_cli.genotypes.fileset import allele_frequency, oriented
-from grisk_cli.genotypes.parallel import run_all, settings, spans
-from grisk_cli.genotypes.people import MALE
-from grisk_cli.genotypes.resources import require_memory
-from grisk_cli.genotypes.variants import HAPLOID, chromosome_names, is_among
+from grisk_cli.data.copies import allele_frequency, mean_weight, oriented
+from grisk_cli.data.inheritance import by_copies
+from grisk_cli.data.models import WeightModel
+from grisk_cli.errors import GriskError, option
+from grisk_cli.genotypes.matching import LEAST_PEOPLE, Match, Matcher
+from grisk_cli.genotypes.ploidy import has_y, is_haploid, is_male_only
 from grisk_cli.kernels.bits import LANES
 from grisk_cli.kernels.lookup import ROWS_PER_VISIT, add_scores, aligned_zeros, place_weights
-from grisk_cli.scoring.matching import LEAST_PEOPLE, Match, Matcher
-from grisk_cli.tables.model_types import WeightModel, by_copies, hardy_weinberg_mean
+from grisk_cli.runtime.parallel import run_all, settings, spans
+from grisk_cli.runtime.resources import require_memory
 
 
 @dataclass(frozen=True)
-class Sum:
+class AlignedWeights:
     """A model's matched weights, in the fileset's order. Totals are integers in units of 1 / `scale`."""
 
     rows: np.ndarray
@@ -31,7 +30,7 @@ class Sum:
     scale: float
     unmatched: tuple[int, int] = (0, 0)  # what the absent variants add: to everyone, and on Y to males
 
-    def __getitem__(self, kept: np.ndarray | slice) -> "Sum":
+    def __getitem__(self, kept: np.ndarray | slice) -> "AlignedWeights":
         missing = None if self.missing is None else self.missing[kept]
         return replace(
             self, rows=self.rows[kept], swapped=self.swapped[kept], weights=self.weights[kept], missing=missing
@@ -41,7 +40,7 @@ class Sum:
 def fixed_point_scale(model: WeightModel) -> float:
     """The greatest power of two at which no total overflows. It depends on the model alone, and not on its order."""
     sizes = np.abs(model.weights[:, -1])
-    sizes *= 2 if model.weights.shape[1] == 1 else 1
+    sizes *= 2 if model.per_copy else 1
     for column in model.weights.T[:-1]:
         np.maximum(sizes, np.abs(column), out=sizes)
     if model.missing is not None:
@@ -51,25 +50,25 @@ def fixed_point_scale(model: WeightModel) -> float:
     return 2.0 ** (62 - math.frexp(max(np.ceil(sizes, out=sizes).sum(), 1) * largest / 1024)[1])
 
 
-class SumBuilder:
-    """Turns a matched model, or any run of its rows, into a Sum."""
+class WeightAligner:
+    """Turns a matched model, or any run of its rows, into AlignedWeights."""
 
     def __init__(
         self, model: WeightModel, match: Match, matcher: Matcher, frequency: np.ndarray | None, zero_missing: bool
     ) -> None:
         self._match, self._scale, self._weights = match, fixed_point_scale(model), model.weights
-        if model.weights.shape[1] == 1 and (haploid := matcher.fileset.variants.on(*HAPLOID)).any():
+        if model.per_copy and (haploid := is_haploid(matcher.fileset.variants)).any():
             self._weights = np.where((match.found & haploid[match.rows])[:, None], model.weights / 2, model.weights)
         self._missing = self._stated = None if zero_missing else model.missing
         if zero_missing:
             self._missing = np.zeros(len(match.rows))
         elif frequency is not None and (model.missing is None or np.isnan(model.missing).any()):
-            means = hardy_weinberg_mean(self._weights, frequency)
+            means = mean_weight(self._weights, frequency)
             self._missing = means if model.missing is None else np.where(np.isnan(model.missing), means, model.missing)
         if self._stated is not None:
-            self._on_y = is_among(chromosome_names(model.variants.chrom, matcher.fileset.autosomes), ["Y"])
+            self._on_y = is_male_only(model.variants.with_autosomes(matcher.fileset.autosomes))
 
-    def build(self, start: int = 0, stop: int | None = None) -> Sum:
+    def build(self, start: int = 0, stop: int | None = None) -> AlignedWeights:
         part = slice(start, stop)
         piece, unmatched = self._match[part], (0, 0)
         if self._stated is not None:
@@ -80,7 +79,7 @@ class SumBuilder:
             )
             unmatched = (int(means[~on_y].sum()), int(means[on_y].sum()))
         missing = None if self._missing is None else self._missing[part]
-        whole = Sum(piece.rows, piece.swapped, self._weights[part], missing, self._scale, unmatched)
+        whole = AlignedWeights(piece.rows, piece.swapped, self._weights[part], missing, self._scale, unmatched)
         if not (piece.rows[1:] > piece.rows[:-1]).all():
             order = piece.rows.astype(np.int64)
             order <<= 32
@@ -90,9 +89,9 @@ class SumBuilder:
         return whole[int(whole.rows.searchsorted(np.int32(0))) :]
 
 
-def add_up(matcher: Matcher, sums: Sequence[Sum], label: str = "") -> list[np.ndarray]:
+def add_up(matcher: Matcher, sums: Sequence[AlignedWeights], label: str = "") -> list[np.ndarray]:
     """Each sum's integer total for each person. Only males add on Y."""
-    males = matcher.fileset.people.sex == MALE
+    males = has_y(matcher.fileset.people)
     if any(matcher.on_y[one.rows].any() for one in sums):
         on_y = _Pass(matcher, [one[matcher.on_y[one.rows]] for one in sums]).run()
         others = _Pass(matcher, [one[~matcher.on_y[one.rows]] for one in sums]).run(label)
@@ -104,7 +103,7 @@ def add_up(matcher: Matcher, sums: Sequence[Sum], label: str = "") -> list[np.nd
     return totals
 
 
-def running_scores(matcher: Matcher, segments: Sequence[Sum]) -> Iterator[np.ndarray]:
+def running_scores(matcher: Matcher, segments: Sequence[AlignedWeights]) -> Iterator[np.ndarray]:
     """The scores after each of a model's consecutive segments. Each row is read once."""
     total = np.zeros(len(matcher.fileset.people), np.int64)
     for segment in segments:
@@ -115,10 +114,10 @@ def running_scores(matcher: Matcher, segments: Sequence[Sum]) -> Iterator[np.nda
 class _Pass:
     """One pass over the rows that any of the sums needs. Each thread has its own totals."""
 
-    def __init__(self, matcher: Matcher, sums: Sequence[Sum]) -> None:
+    def __init__(self, matcher: Matcher, sums: Sequence[AlignedWeights]) -> None:
         self._matcher, self._fileset, self._sums = matcher, matcher.fileset, sums
         self._lanes = 1 if len(sums) <= 2 else LANES
-        self._shape = (-(-len(sums) // self._lanes), 4 * row_bytes(self._fileset.width), self._lanes)
+        self._shape = (-(-len(sums) // self._lanes), 4 * self._fileset.row_bytes, self._lanes)
         require_memory(
             8 * math.prod(self._shape) * (settings.threads + 1),
             f"scoring {len(sums):,} models",
@@ -171,7 +170,9 @@ class _Pass:
             place_weights(tables[number // self._lanes], number % self._lanes, at, weights, one.swapped, one.scale)
         return tables
 
-    def _cohort_means(self, one: Sum, counts: np.ndarray, people: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    def _cohort_means(
+        self, one: AlignedWeights, counts: np.ndarray, people: np.ndarray, missing: np.ndarray
+    ) -> np.ndarray:
         if (
             len(self._fileset.people) < LEAST_PEOPLE
             and (needed := np.isnan(missing) & (counts.sum(axis=1) < people)).any()
@@ -180,6 +181,6 @@ class _Pass:
                 f"{self._fileset.variants.name(one.rows[needed.argmax()])} has a missing call, "
                 "the model gives no allele frequency, and "
                 f"{len(self._fileset.people)} people are too few to estimate one; "
-                "give --reference PANEL, or --missing zero"
+                f"give {option('reference', 'PANEL')}, or {option('missing', 'zero')}"
             )
-        return np.nan_to_num(hardy_weinberg_mean(one.weights, allele_frequency(oriented(counts, one.swapped))))
+        return np.nan_to_num(mean_weight(one.weights, allele_frequency(oriented(counts, one.swapped))))

@@ -5,15 +5,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from grisk_cli.association.regression import sigmoid
-from grisk_cli.tables.scenarios import EXPOSURE, MODES, Factor, Scenario
+from grisk_cli.data.copies import hardy_weinberg
+from grisk_cli.data.inheritance import CODINGS
+from grisk_cli.data.scenario import EXPOSURE, Factor, Scenario
+from grisk_cli.stats.regression import sigmoid
 
 _DRAWS_AT_A_TIME = 2_000_000
-
-
-def hardy_weinberg(frequency: np.ndarray | float) -> np.ndarray:
-    """Chances of 0, 1 and 2 copies, on the last axis."""
-    return np.stack([(1 - frequency) ** 2, 2 * frequency * (1 - frequency), frequency**2], axis=-1)
 
 
 def _chances(factor: Factor) -> np.ndarray:
@@ -25,7 +22,7 @@ def _chances(factor: Factor) -> np.ndarray:
 
 
 def _log_ratios(factor: Factor) -> np.ndarray:
-    return np.array(MODES["additive" if factor.mode == EXPOSURE else factor.mode]) * math.log(factor.odds_ratio)
+    return CODINGS["additive" if factor.mode == EXPOSURE else factor.mode] * math.log(factor.odds_ratio)
 
 
 def _draw(chances: list[np.ndarray], people: int, rng: np.random.Generator) -> np.ndarray:

@@ -7,16 +7,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from grisk_cli.errors import GriskError
-from grisk_cli.genotypes.bed import MISSING, MemoryBed
-from grisk_cli.genotypes.fileset import Fileset
-from grisk_cli.genotypes.people import People, Trait, Variable
-from grisk_cli.genotypes.resources import require_memory, require_within_limit
-from grisk_cli.genotypes.variants import HUMAN_AUTOSOMES, Variants
+from grisk_cli.data.chromosomes import HUMAN_AUTOSOMES
+from grisk_cli.data.copies import MISSING, hardy_weinberg
+from grisk_cli.data.people import FAM_TRAIT, People, Trait, Variable
+from grisk_cli.data.scenario import EXPOSURE, Scenario
+from grisk_cli.data.variants import Variants
+from grisk_cli.errors import GriskError, option
+from grisk_cli.genotypes.fileset import Fileset, Phenotypes
+from grisk_cli.genotypes.source import MemorySource
 from grisk_cli.kernels.draws import draw_rows, hashes
 from grisk_cli.kernels.packing import pack
-from grisk_cli.simulation.penetrance import draw_factors, hardy_weinberg
-from grisk_cli.tables.scenarios import EXPOSURE, Scenario
+from grisk_cli.rules import OneOf, checked
+from grisk_cli.runtime.resources import require_memory, require_within_limit
+from grisk_cli.simulation.penetrance import draw_factors
 
 PARTS = ("train", "test")
 _CHROMOSOME_LENGTH = 136_000_000
@@ -32,12 +35,15 @@ class Study:
     """What both sets share. Each variant's draws follow from its number, so the block size cannot matter."""
 
     def __init__(self, scenario: Scenario, seed: int = 1) -> None:
-        self.scenario, self.seed = scenario, seed
+        self.scenario, self.seed = scenario, checked("seed", seed)
         self.loci = [number for number, factor in enumerate(scenario.factors) if factor.mode != EXPOSURE]
         self.size = len(self.loci) + scenario.null_variants
         people = scenario.cases + scenario.controls
         if not self.size or not people:
-            raise GriskError("the scenario has no people or no variants; set --cases, --controls and --null-variants")
+            raise GriskError(
+                f"the scenario has no people or no variants; set {option('cases')}, "
+                f"{option('controls')} and {option('null_variants')}"
+            )
         require_within_limit(people, "people")
         require_within_limit(self.size, "variants")
         require_memory(5 * people * len(scenario.factors), "drawing the causal variants", "use fewer people or loci")
@@ -63,6 +69,7 @@ class Study:
         return low + (high - low) * self.draws(_FREQUENCY, numbers) / 2.0**64
 
     def cohort(self, part: str) -> "Cohort":
+        OneOf(PARTS).check("the part", part)
         scenario, rng = self.scenario, self.rng(_CAUSAL, PARTS.index(part))
         values = np.hstack(
             [draw_factors(scenario, True, scenario.cases, rng), draw_factors(scenario, False, scenario.controls, rng)]
@@ -72,7 +79,7 @@ class Study:
         observed = values[self.loci]
         for calls in observed if scenario.missing_rate else ():
             calls[rng.random(len(calls)) < scenario.missing_rate] = MISSING
-        trait = Trait("fam", 1.0 * (order < scenario.cases))
+        trait = Trait(FAM_TRAIT, 1.0 * (order < scenario.cases))
         return Cohort(self, part, trait, values, pack(observed), rng.integers(1, 3, len(order), np.int8))
 
 
@@ -103,10 +110,10 @@ class Cohort:
     def fileset(self) -> Fileset:
         """The whole set in memory, for replicates that need no files."""
         size, people = self.study.size, self.people
-        bed = MemoryBed(self.part, len(people), size, False, self.rows(slice(0, size)))
-        variants, phenotypes = self.study.variants(np.arange(size)), pa.array(self.trait.codes()).cast(pa.string())
+        source = MemorySource(len(people), self.rows(slice(0, size)))
+        variants, codes = self.study.variants(np.arange(size)), pa.array(self.trait.codes()).cast(pa.string())
         return Fileset(
-            self.part, (bed,), (np.arange(len(people)),), people, variants, phenotypes, people, HUMAN_AUTOSOMES
+            self.part, (source,), (np.arange(len(people)),), people, variants, Phenotypes(self.part, codes), people
         )
 
     def rows(self, span: slice) -> np.ndarray:

@@ -7,7 +7,7 @@ import statsmodels.api as sm
 from scipy import stats
 
 from grisk_cli import api
-from grisk_cli.association.regression import student_neg_log10_p
+from grisk_cli.stats.regression import student_neg_log10_p
 from tests.driving import CLINIC, EXPECTED, STUDY, grisk, read_table, refused
 from tests.oracles import beside_glm, firth_fit, load, make, random_calls, save, write_people
 
@@ -48,11 +48,11 @@ def test_rare_strong_and_separated_variants_equal_exact_fits(people, case_fracti
     found = api.associate(
         fileset, api.fam_trait(fileset), [api.Variable(f"c{i}", column) for i, column in enumerate(covariates.T)]
     )
-    assert (found.fit == 1).any() and (small_site or (found.fit == 0).any())
-    for j in np.flatnonzero(found.fit <= 1):
+    assert (found.status == 1).any() and (small_site or (found.status == 0).any())
+    for j in np.flatnonzero(found.status <= 1):
         called = ~np.isnan(calls[:, j])
         design = sm.add_constant(np.column_stack([covariates, calls[:, j]])[called])
-        if found.fit[j]:
+        if found.status[j]:
             beta, error = firth_fit(design, outcome[called])
         else:
             beta, error = (fit := sm.Logit(outcome[called], design).fit(disp=0)).params, fit.bse

@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.special import gammaln
 
 from grisk_cli import api
-from grisk_cli.tables.statistics import COUNTS
+from grisk_cli.data.statistics import COUNTS
 from tests.driving import EXPECTED, STUDY, grisk, read_table, refused
 from tests.oracles import beside_glm, firth_fit, load, make, plink_counts, random_calls, save
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from grisk_cli.data.statistics import COUNTS
 from grisk_cli.kernels.count_fits import hardy_weinberg_p, log_factorials
-from grisk_cli.tables.statistics import COUNTS
 from tests.driving import SHARED, grisk, needs_plink, needs_public_data, plink, read_table
 from tests.oracles import beside_glm, plink_counts
 

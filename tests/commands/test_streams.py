@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from grisk_cli.genotypes.resources import available_cpus
+from grisk_cli.runtime.resources import available_cpus
 from tests.driving import CLINIC, ENVIRONMENT, STUDY, grisk, refused, shell
 
 COMMANDS = ["assoc", "weights", "nbc", "forward-roc", "tune", "score", "evaluate", "simulate"]

@@ -25,7 +25,7 @@ def test_counting(sample):
     rng, calls, block = sample
     members = rng.random((3, calls.shape[1])) < 0.6
     expected = [[[np.sum(row[group] == copies) for copies in range(3)] for group in members] for row in calls]
-    assert np.array_equal(api.open_fileset("set").groups(members).count(block), expected)
+    assert np.array_equal(api.open_fileset("set").subsets(members).count(block), expected)
 
 
 def test_packing(sample):
@@ -80,7 +80,7 @@ def test_numbers_are_written_to_seven_digits():
     values = np.concatenate(
         [edges, rng.normal(size=5000) * 10.0 ** rng.integers(-250, 250, 5000), rng.normal(size=5000) * 30]
     )
-    offsets, text = digits.format_rows(values[None].copy(), np.array([digits.ROUNDED]))
+    offsets, text = digits.format_numbers(values[None].copy(), np.array([digits.ROUNDED]))
     written = [text[start:stop].tobytes().decode() for start, stop in pairwise(offsets)]
     assert written[:16] == [
         "0",

@@ -99,7 +99,7 @@ def test_bytes_depend_on_the_seed_alone(run_with):
     [
         ("casses = 5", "did you mean cases"),
         ("[[loci]]\nodds_ratio = 2\nfrequency = 1.5", "frequency is 1.5"),
-        ("prevalence = 0.1\n[[interactions]]\nat_least = { a = 1 }\nodds_ratio = 2", "no setting a"),
+        ("prevalence = 0.1\n[[interactions]]\nat_least = { a = 1 }\nodds_ratio = 2", "no locus or exposure a"),
         ("cases = ", "s.toml: Invalid value"),
         ("cases = 5", "no variants"),
     ],

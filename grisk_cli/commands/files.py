@@ -1,0 +1,67 @@
+"""Checks on a command's files, made before any work."""
+
+import os
+import stat
+import sys
+from collections.abc import Sequence
+
+import click
+
+from grisk_cli.commands.values import InputFile, OutputFile
+from grisk_cli.errors import GriskError, UsageError
+from grisk_cli.runtime.files import STANDARD, is_stream
+
+
+def _given(context: click.Context, kind: type) -> list[str]:
+    values = [
+        context.params[param.name] for param in context.command.params if isinstance(param.type, kind) and param.name
+    ]
+    return [path for value in values if value for path in ([value] if isinstance(value, str) else value)]
+
+
+def check_paths(context: click.Context) -> None:
+    inputs = _given(context, InputFile)
+    if inputs.count(STANDARD) > 1:
+        raise UsageError("only one input can come from standard input")
+    if patterns := [*context.params.get("bfile", ()), *context.params.get("reference", ())]:
+        from grisk_cli.formats.genotypes.filesets import find_prefixes
+        from grisk_cli.formats.genotypes.plink import EXTENSIONS
+
+        inputs += [
+            prefix + extension
+            for pattern in patterns
+            for prefix in find_prefixes([pattern])
+            for extension in EXTENSIONS
+        ]
+    check_outputs(_given(context, OutputFile), inputs)
+
+
+def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:
+    names = [path if path == STANDARD else os.path.realpath(path) for path in outputs if path != os.devnull]
+    if len(set(names)) < len(names):
+        raise UsageError("two outputs have the same destination; give each its own file")
+    read = [os.fstat(0), *(os.stat(path) for path in inputs if path != STANDARD)]
+    for path in outputs:
+        if is_stream(path):
+            continue
+        if os.path.exists(path) and any(os.path.samestat(os.stat(path), status) for status in read):
+            raise UsageError(f"{path} is an input of this command and would be overwritten; choose another name")
+        folder = os.path.dirname(os.path.realpath(path))
+        if not os.access(folder, os.W_OK) or not os.path.isdir(folder):
+            raise GriskError(
+                f"cannot write {path}: the folder {folder} "
+                f"{'is not writable' if os.path.isdir(folder) else 'does not exist'}"
+            )
+
+
+def is_piped() -> bool:
+    """Whether standard input is a pipe or a file, and not a terminal or /dev/null."""
+    return not stat.S_ISCHR(os.fstat(0).st_mode)
+
+
+def or_stdin(paths: Sequence[str], wanted: str) -> Sequence[str]:
+    if not paths and sys.stdin.isatty():
+        raise UsageError(f"give {wanted}, as a file or through a pipe")
+    if len(set(paths)) < len(paths):
+        raise GriskError(f"{next(path for path in paths if paths.count(path) > 1)} comes twice; give each file once")
+    return paths or [STANDARD]

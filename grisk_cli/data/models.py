@@ -1,0 +1,130 @@
+"""What every model has, and the table of weights."""
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from grisk_cli.data.frames import data_frame
+from grisk_cli.data.inheritance import by_copies
+from grisk_cli.data.variants import Variants
+from grisk_cli.errors import GriskError, require_rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+WEIGHT_COLUMNS = ("W0", "W1", "W2")
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Log odds are intercept + slope x score, where a share `prior` of people are cases."""
+
+    intercept: float
+    slope: float
+    prior: float
+    prior_given: bool = False  # the user stated it, so it is a person's risk and not a study's case fraction
+    control_mean: float | None = None
+    control_sd: float | None = None
+
+    def __post_init__(self) -> None:
+        numbers = (self.intercept, self.slope, self.control_mean or 0, self.control_sd or 0)
+        if not all(map(math.isfinite, numbers)) or not 0 < self.prior < 1:
+            raise GriskError("a calibration needs a finite intercept and slope, and a prior between 0 and 1")
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """What a model must know to read an exposure: its levels if it is a category, or its cut points."""
+
+    name: str
+    levels: tuple[str, ...] | None = None
+    cuts: tuple[float, ...] = ()
+
+    def level_of(self, values: np.ndarray) -> np.ndarray:
+        """A category's own codes, or the interval between cut points; NaN stays."""
+        if self.levels is not None:
+            return values
+        return np.where(np.isnan(values), np.nan, np.searchsorted(self.cuts, values))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    """Its predictors are numbered: the variants first, then the exposures."""
+
+    kind: ClassVar[str]  # how it is stored and scored
+
+    variants: Variants
+    frequency: np.ndarray | None = None  # of A1, in the training data
+    unusable: np.ndarray | None = None  # rows that no fileset can match: haplotypes, diplotypes and interactions
+    exposures: list[Exposure] = field(default_factory=list)
+    calibration: Calibration | None = None
+    trait: str | None = None
+    genome_build: str | None = None
+    about: dict[str, str] = field(default_factory=dict)  # the method and its settings, for people to read
+
+    def __post_init__(self) -> None:
+        require_rows("variants", len(self.variants), frequency=self.frequency, unusable=self.unusable)
+
+    def magnitudes(self) -> np.ndarray:
+        """How much each variant can move a score, relative to the others."""
+        return np.ones(len(self.variants))
+
+    def exposure(self, predictor: int) -> Exposure | None:
+        return self.exposures[predictor - len(self.variants)] if predictor >= len(self.variants) else None
+
+    def predictor_name(self, predictor: int) -> str:
+        exposure = self.exposure(predictor)
+        return exposure.name if exposure else self.variants.name(predictor)
+
+    @property
+    def calibrates_parts(self) -> bool:
+        """Whether the calibration also holds for the first so many variants."""
+        return False
+
+
+@dataclass(frozen=True, kw_only=True)
+class WeightModel(Model):
+    """A score is the sum of one weight per variant, looked up by copies of A1."""
+
+    kind = "weights"
+
+    weights: np.ndarray  # (variants, 3); or (variants, 1), the weight per copy, for another program's additive score
+    missing: np.ndarray | None = None  # W_MISSING; None or NaN where it must come from a frequency
+    classifier: bool = False  # naive Bayes, whose first so many variants are a classifier too
+    ensemble: bool = False  # the score averages the probabilities of all those classifiers
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_rows("variants", len(self.variants), weights=self.weights, missing=self.missing)
+        if self.weights.shape[1:] not in ((1,), (3,)) or not np.isfinite(self.weights).all():
+            raise GriskError("a model needs finite weights for each variant: one per copy, or one per genotype")
+
+    @property
+    def per_copy(self) -> bool:
+        return self.weights.shape[1] == 1
+
+    @property
+    def calibrates_parts(self) -> bool:
+        return self.classifier
+
+    def table(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return by_copies(self.weights[rows])
+
+    def magnitudes(self) -> np.ndarray:
+        if self.per_copy:
+            return np.abs(self.weights[:, 0])
+        none, one, two = self.weights.T
+        return np.maximum(np.maximum(np.abs(one - none), np.abs(two - one)), np.abs(two - none))
+
+    def columns(self) -> dict[str, Any]:
+        unknown = np.full(len(self.variants), np.nan)
+        columns = {**self.variants.columns(), "A1_FREQ": unknown if self.frequency is None else self.frequency}
+        columns |= dict(zip(WEIGHT_COLUMNS, self.table().T, strict=True))
+        columns["W_MISSING"] = unknown if self.missing is None else self.missing
+        return columns | ({} if self.unusable is None else {"UNUSABLE": self.unusable.astype(np.int8)})
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """The table as `grisk weights` writes it."""
+        return data_frame(self.columns())

@@ -1,0 +1,90 @@
+"""The statistics of an association scan."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from grisk_cli.data.frames import data_frame
+from grisk_cli.data.variants import GrowingVariants, Variants
+from grisk_cli.errors import GriskError, require_rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ADDITIVE = ("A1_FREQ", "N", "BETA", "SE", "P", "NEG_LOG10_P")
+GENOTYPIC = ("BETA_HET", "BETA_HOM", "P_GENO")
+COUNTS = ("CASE0", "CASE1", "CASE2", "CONTROL0", "CONTROL1", "CONTROL2")
+FROM_COUNTS = (*ADDITIVE, *GENOTYPIC, "LOG10_BF", *COUNTS)
+STATUSES = ("ok", "firth", "monomorphic", "no_calls", "one_class", "collinear", "too_few", "no_convergence")
+OK, FIRTH, MONOMORPHIC, NO_CALLS, ONE_CLASS, COLLINEAR, TOO_FEW, NO_CONVERGENCE = range(len(STATUSES))
+P_COLUMNS = ("P", "P_GENO")
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Columns by their names in the table, except that P and P_GENO hold -log10 of theirs."""
+
+    variants: Variants
+    columns: dict[str, np.ndarray]
+    status: np.ndarray  # indexes into STATUSES
+    trait: str | None = None  # unknown for another program's table
+    covariates: int = 0  # how many a quantitative trait was adjusted for
+
+    def __post_init__(self) -> None:
+        require_rows("variants", len(self.variants), FIT=self.status, **self.columns)
+
+    def __len__(self) -> int:
+        return len(self.variants)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Statistics":
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return replace(self, variants=self.variants[rows], columns=columns, status=self.status[rows])
+
+    @staticmethod
+    def join(parts: Iterable["Statistics"]) -> "Statistics":
+        """Of one trait. Only the columns that all the parts have are kept."""
+        growing = GrowingVariants()
+        for part in parts:
+            growing.add(part.variants, {**part.columns, "FIT": part.status})
+        variants, columns = growing.whole()
+        return replace(part, variants=variants, status=columns.pop("FIT"), columns=columns)
+
+    @property
+    def has_counts(self) -> bool:
+        return all(name in self.columns for name in COUNTS)
+
+    @property
+    def fitted(self) -> np.ndarray:
+        return self.status <= FIRTH
+
+    def is_adjusted(self, binary: bool) -> bool:
+        """For one of our own tables. That of cases and controls loses its counts when it is adjusted."""
+        return self.trait is not None and (self.covariates > 0 or (binary and not self.has_counts))
+
+    @property
+    def counts(self) -> np.ndarray:
+        """(variants, 2, 3): cases then controls, by copies of A1. NaN on X, Y and MT."""
+        return np.stack([self.columns[name] for name in COUNTS], axis=1, dtype=float).reshape(-1, 2, 3)
+
+    def require_counts(self, job: str) -> None:
+        if not self.has_counts:
+            raise GriskError(
+                f"{job} needs genotype counts, "
+                "which only grisk assoc on a case-control trait without covariates writes; "
+                "run that, or use grisk weights --scheme additive"
+            )
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """The table as `grisk assoc` writes it. A P under 1e-308 is 0 here, and NEG_LOG10_P still ranks it."""
+        numbers = {name: 10.0**-column if name in P_COLUMNS else column for name, column in self.columns.items()}
+        labels = {"FIT": pa.array(STATUSES).take(self.status)}
+        labels |= {name: np.full(len(self), value) for name, value in self.constants().items()}
+        return data_frame(self.variants.columns() | numbers | labels)
+
+    def constants(self) -> dict[str, str | int]:
+        """The columns that are the same in every row."""
+        columns: dict[str, str | int] = {"TRAIT": self.trait or "NA"}
+        return columns | ({"COVARIATES": self.covariates} if self.covariates else {})

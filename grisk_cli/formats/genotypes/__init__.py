@@ -1,0 +1,1 @@
+"""Files of genotypes, and lists of variants."""

@@ -1,0 +1,1 @@
+"""Models, ours and other programs'."""

@@ -1,0 +1,102 @@
+"""Our own model files: the header that all kinds share, and the table of kinds."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from grisk_cli.data.models import Calibration, Model, WeightModel
+from grisk_cli.data.structured import GroupsModel, NetworkModel
+from grisk_cli.errors import GriskError
+from grisk_cli.formats.models.groups import read_groups, write_groups
+from grisk_cli.formats.models.networks import read_network, write_network
+from grisk_cli.formats.models.published import read_published
+from grisk_cli.formats.models.weights import read_weights, weights_notes, write_weights
+from grisk_cli.formats.statistics.layouts import header_test
+from grisk_cli.formats.text.delimited import TextTable
+from grisk_cli.runtime.files import STANDARD, Path
+
+FORMAT_VERSION = 1
+_CALIBRATION = ("intercept", "slope", "prior", "control_mean", "control_sd")
+
+
+_STATED = ("trait", "genome_build")
+
+
+@dataclass(frozen=True)
+class _Kind:
+    read: Callable[[TextTable, dict[str, str]], Model]  # takes its own lines out of the header
+    write: Callable[[Path, Any, dict[str, object]], None]
+    notes: Callable[[Any], dict[str, object]] = lambda model: {}
+
+
+_KINDS = {
+    WeightModel.kind: _Kind(read_weights, write_weights, weights_notes),
+    GroupsModel.kind: _Kind(read_groups, write_groups),
+    NetworkModel.kind: _Kind(read_network, write_network),
+}
+
+
+def model_name(path: Path) -> str:
+    """The file's name without .gz and its extension."""
+    return (
+        "SCORE"
+        if path == STANDARD
+        else " ".join(os.path.splitext(os.path.basename(path).removesuffix(".gz"))[0].split())
+    )
+
+
+def read_models(*paths: Path, columns: Mapping[str, str] | None = None) -> Iterator[tuple[str, Model]]:
+    """Each model and its name, read only when it is asked for. A PLINK score file may hold several."""
+    for path in paths:
+        table = TextTable(path, header_test(columns or {}))
+        pairs = (re.split(r"\s*=\s*", note, maxsplit=1) for note in table.notes())
+        notes = {pair[0]: pair[1] for pair in pairs if len(pair) == 2}
+        if "grisk_model" in notes or table.find("W_MISSING") is not None:
+            yield model_name(path), _read_own(table, notes)
+        else:
+            yield from read_published(table, model_name(path), notes, columns or {})
+
+
+def _read_own(table: TextTable, notes: dict[str, str]) -> Model:
+    if (version := notes.pop("grisk_model", "1")) != str(FORMAT_VERSION):
+        raise GriskError(
+            f"{table.source} is a model of format {version}, "
+            f"and this grisk reads format {FORMAT_VERSION}; upgrade grisk"
+        )
+    if not table.has_header or not table.sample():
+        raise GriskError(
+            f"{table.source} has no rows below its header: it is cut off, or the command that wrote it failed"
+        )
+    if (kind := notes.pop("kind", "weights")) not in _KINDS:
+        raise GriskError(f"{table.source}: #kind={kind} is not one of {', '.join(_KINDS)}")
+    calibration = _read_calibration(table.source, notes)
+    stated: dict[str, Any] = {key: notes.pop(key, None) for key in _STATED}
+    return replace(_KINDS[kind].read(table, notes), about=notes, calibration=calibration, **stated)
+
+
+def _read_calibration(source: str, notes: dict[str, str]) -> Calibration | None:
+    texts = {key: notes.pop(key) for key in _CALIBRATION if key in notes}
+    given = notes.pop("prior_source", "study") == "user"
+    if not texts:
+        return None
+    try:
+        values = {key: float(text) for key, text in texts.items()}
+        spread = values.get("control_mean"), values.get("control_sd")
+        return Calibration(values["intercept"], values["slope"], values["prior"], given, *spread)
+    except (KeyError, ValueError, GriskError):
+        raise GriskError(
+            f"{source}: the header's #intercept, #slope and #prior must all be numbers, and the prior between 0 and 1"
+        ) from None
+
+
+def write_model(path: Path, model: Model) -> None:
+    kind = _KINDS[model.kind]
+    notes: dict[str, object] = {"grisk_model": FORMAT_VERSION, "kind": model.kind}
+    notes |= {key: value for key in _STATED if (value := getattr(model, key))} | model.about | kind.notes(model)
+    if model.calibration:
+        values = {key: getattr(model.calibration, key) for key in _CALIBRATION}
+        notes |= {key: repr(float(value)) for key, value in values.items() if value is not None}
+        notes["prior_source"] = "user" if model.calibration.prior_given else "study"
+    kind.write(path, model, notes)

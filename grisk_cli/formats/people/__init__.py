@@ -1,0 +1,1 @@
+"""Tables of people: lists, traits, covariates and exposures."""

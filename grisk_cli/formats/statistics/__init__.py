@@ -1,0 +1,1 @@
+"""Association statistics, ours and other programs'."""

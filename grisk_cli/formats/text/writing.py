@@ -1,0 +1,56 @@
+"""The one writer of tables: tabs, a header, NA for missing, and floats that read back exactly."""
+
+import itertools
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from grisk_cli.data.texts import text_buffers
+from grisk_cli.formats.text.streams import write_text
+from grisk_cli.runtime.files import Path
+from grisk_cli.runtime.parallel import ordered_map, spans
+
+_CELLS_AT_A_TIME = 200_000
+
+
+def _as_text(column: Any) -> pa.Array:
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
+        column = pa.array(column + 0.0, mask=np.isnan(column))  # the sum turns -0 into 0
+    return (column if isinstance(column, pa.Array) else pa.array(column)).cast(pa.string())
+
+
+def format_rows(columns: Iterable[Any]) -> bytes:
+    """Lines from numpy or Arrow columns."""
+    *others, last = map(_as_text, columns)
+    ended = pc.binary_join_element_wise(last, "", "\n", null_handling="replace", null_replacement="NA")
+    lines = pc.binary_join_element_wise(*others, ended, "\t", null_handling="replace", null_replacement="NA")
+    offsets, data = text_buffers(lines)
+    return data[: offsets[-1]].tobytes()
+
+
+def format_header(names: Iterable[str], notes: Mapping[str, object] | None = None) -> bytes:
+    """The column names, below any #key=value lines. No value can add a line or a column."""
+    lines = [f"#{key}={' '.join(str(value).split())}" for key, value in (notes or {}).items()]
+    return "\n".join([*lines, "\t".join(" ".join(name.split()) for name in names), ""]).encode(errors="replace")
+
+
+def write_table(path: Path, columns: Mapping[str, Any], notes: Mapping[str, object] | None = None) -> None:
+    parts = spans(len(next(iter(columns.values()))), _CELLS_AT_A_TIME // len(columns))
+    blocks = ordered_map(lambda part: format_rows(column[part] for column in columns.values()), parts)
+    write_text(path, itertools.chain([format_header(columns, notes)], blocks))
+
+
+def format_records(names: Iterable[str], records: list[dict[str, Any]]) -> bytes:
+    """Lines from a small table's rows. None and NaN are missing."""
+    columns = ([record.get(name) for record in records] for name in names)
+    return format_rows(
+        pa.array([None if cell is None or cell != cell else str(cell) for cell in cells], pa.string())
+        for cells in columns
+    )
+
+
+def write_records(path: Path, records: list[dict[str, Any]], notes: Mapping[str, object] | None = None) -> None:
+    write_text(path, [format_header(records[0], notes), format_records(records[0], records)])

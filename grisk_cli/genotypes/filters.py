@@ -1,0 +1,85 @@
+"""Choosing variants by ID, chromosome and position."""
+
+import contextlib
+import logging
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from grisk_cli.data.chromosomes import HUMAN_AUTOSOMES, chromosome_name
+from grisk_cli.data.texts import is_among
+from grisk_cli.data.variants import Variants
+from grisk_cli.errors import GriskError, UsageError, counted, option
+from grisk_cli.rules import check_fields
+
+log = logging.getLogger(__name__)
+
+
+def _region(region: Any) -> tuple[str, float, float]:
+    with contextlib.suppress(TypeError, ValueError):
+        label, start, end = region
+        if not isinstance(region, str) and float(start) <= float(end):
+            return str(label), float(start), float(end)
+    raise UsageError(f"{option('excluded_ranges')} has {region!r}, which is not a chromosome, a start and a later end")
+
+
+@dataclass(frozen=True)
+class VariantFilter:
+    extract: pa.Array | None = None
+    exclude: pa.Array | None = None
+    chromosomes: tuple[str, ...] = ()
+    excluded_ranges: tuple[tuple[str, float, float], ...] = ()
+    autosomes: int = HUMAN_AUTOSOMES
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+        for name in ("extract", "exclude"):
+            if not isinstance(ids := getattr(self, name), pa.Array | None):
+                if isinstance(ids, str | os.PathLike):
+                    raise UsageError(f"{option(name)} takes a list of IDs; read_variant_list reads one from a file")
+                object.__setattr__(self, name, pa.array(map(str, ids), pa.string()))
+        labels = [self.chromosomes] if isinstance(self.chromosomes, str | int) else self.chromosomes
+        object.__setattr__(self, "chromosomes", tuple(map(str, labels)))
+        object.__setattr__(self, "excluded_ranges", tuple(map(_region, self.excluded_ranges)))
+
+    def tests(self, variants: Variants) -> dict[str, np.ndarray]:
+        """Which variants pass each of the options that were given."""
+        tests: dict[str, np.ndarray] = {}
+        if self.extract is not None:
+            tests[option("extract")] = is_among(variants.id, self.extract)
+        if self.exclude is not None:
+            tests[option("exclude")] = ~is_among(variants.id, self.exclude)
+        if self.chromosomes:
+            tests[option("chromosomes")] = variants.on(
+                *(chromosome_name(label, self.autosomes) for label in self.chromosomes)
+            )
+        for label, start, end in self.excluded_ranges:
+            inside = (
+                variants.on(chromosome_name(label, self.autosomes)) & (variants.pos >= start) & (variants.pos <= end)
+            )
+            name = option("excluded_ranges")
+            tests[name] = tests.get(name, True) & ~inside
+        return tests
+
+
+def apply_tests(tests: dict[str, np.ndarray], count: int) -> np.ndarray:
+    """The numbers of the variants that pass every named test, with a note of what each one dropped."""
+    passed = np.ones(count, bool)
+    for name, test in tests.items():
+        dropped = np.count_nonzero(passed & ~test)
+        passed &= test
+        if not passed.any():
+            raise GriskError(f"no variant is left: the last {dropped:,} were dropped ({name})")
+        if dropped:
+            log.info(f"dropped {counted(dropped, 'variant')} ({name})")
+    return np.flatnonzero(passed)
+
+
+def shard_of(count: int, number: int, shards: int) -> np.ndarray:
+    """The `number`-th of `shards` runs of variants, counting from 1."""
+    if not 1 <= number <= shards:
+        raise UsageError(f"there is no shard {number} of {shards}; they count from 1")
+    return np.arange(count * (number - 1) // shards, count * number // shards)

@@ -1,0 +1,38 @@
+"""Where genotypes come from. Nothing above a source knows the format of its file."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+
+def row_bytes(people: int) -> int:
+    return (people + 3) // 4
+
+
+class Source(Protocol):
+    """One file's genotypes, a row for each variant. Threads may read it at once."""
+
+    @property
+    def people(self) -> int: ...
+
+    @property
+    def variants(self) -> int: ...
+
+    def read(self, rows: np.ndarray) -> np.ndarray:
+        """Calls at these strictly ascending rows, of which there is at least one, packed as kernels/bits.py says."""
+
+
+@dataclass(frozen=True)
+class MemorySource:
+    """Packed rows that were never in a file."""
+
+    people: int
+    block: np.ndarray
+
+    @property
+    def variants(self) -> int:
+        return len(self.block)
+
+    def read(self, rows: np.ndarray) -> np.ndarray:
+        return self.block[rows]

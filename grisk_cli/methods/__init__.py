@@ -1,0 +1,1 @@
+"""From statistics or genotypes to a model, in a subfolder for each family of methods."""

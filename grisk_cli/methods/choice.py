@@ -1,0 +1,55 @@
+"""The options that choose a model's variants."""
+
+from dataclasses import dataclass, field, replace
+
+from grisk_cli.errors import UsageError, option
+from grisk_cli.genotypes.filters import VariantFilter
+from grisk_cli.rules import check_fields
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which variants enter a model: the options that `weights` and `nbc` share."""
+
+    top: int | None = None
+    max_p: float | None = None
+    everything: bool = False
+    rank_by: str = "p"
+    clump: bool | None = None  # None is the method's default
+    clump_r2: float = 0.1
+    clump_kb: float = 250
+    maf: float = 0
+    min_info: float | None = None
+    filters: VariantFilter = field(default_factory=VariantFilter)
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+        if self.everything and (self.top or self.max_p):
+            raise UsageError(f"{option('everything')} does not go with {option('top')} or {option('max_p')}")
+
+    @property
+    def needs_statistics(self) -> bool:
+        return replace(self, everything=False, clump=self.clump or None) != Choice(filters=self.filters)
+
+    def require_panel(self, given: bool) -> None:
+        if not given and self.clump_r2 != Choice.clump_r2:
+            raise UsageError(f"{option('clump_r2')} needs genotypes; give {option('fileset')}")
+
+    def require_size(self) -> None:
+        if self.top is None and self.max_p is None and not self.everything:
+            raise UsageError(
+                f"say which variants to use: {option('top', 'K')}, "
+                f"{option('max_p', 'P')} or {option('everything')} (grisk tune finds the best number)"
+            )
+
+    def settings(self, clumped_by: str) -> dict[str, str]:
+        about = {
+            "top": self.top,
+            "max_p": self.max_p,
+            "rank_by": self.rank_by,
+            "maf": self.maf or None,
+            "min_info": self.min_info,
+        }
+        about |= {"clump": clumped_by, "clump_kb": self.clump_kb if clumped_by != "no" else None}
+        about |= {"clump_r2": self.clump_r2 if clumped_by == "r2" else None}
+        return {key: str(value) for key, value in about.items() if value is not None}

@@ -1,0 +1,1 @@
+"""Risk groups by the forward ROC method."""

@@ -1,0 +1,1 @@
+"""Weights from one fit of many variants on the genotypes."""

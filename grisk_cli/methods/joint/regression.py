@@ -1,0 +1,116 @@
+"""The `logistic` and `lasso` schemes: regressions on all the chosen variants at once."""
+
+import logging
+
+import numpy as np
+
+from grisk_cli.data.copies import MISSING, expectation, shares_of
+from grisk_cli.data.inheritance import COPIES, HETEROZYGOUS
+from grisk_cli.data.models import WeightModel
+from grisk_cli.errors import GriskError, counted, option
+from grisk_cli.genotypes.ploidy import is_autosomal
+from grisk_cli.methods.joint.study import JointStudy
+from grisk_cli.methods.training import Training
+from grisk_cli.runtime.parallel import spans
+from grisk_cli.runtime.resources import require_memory
+from grisk_cli.stats.covariates import independent_rows
+from grisk_cli.stats.regression import fit_trait
+from grisk_cli.stats.resampling import Resampler
+
+log = logging.getLogger(__name__)
+_LASSO_FOLDS = 5
+
+
+class _Design:
+    """Standardised columns for a study's variants."""
+
+    def __init__(self, training: Training, scheme: str) -> None:
+        self.study = study = JointStudy.of(training, scheme, "additive")
+        self.outcome = study.trait.values[study.trait.known]
+        self._scheme, self._genotypic, fileset = scheme, training.inheritance == "genotypic", study.fileset
+        self._counts = fileset.count(np.arange(len(fileset.variants)), fileset.subsets(study.trait.known[None]))[:, 0]
+        self._owners, self._codings = _codings(self._counts, self._genotypic & is_autosomal(fileset.variants))
+
+    def __len__(self) -> int:
+        return len(self._owners)
+
+    def matrix(self, dtype: type, bytes_per_cell: int) -> np.ndarray:
+        """(columns, people). `bytes_per_cell` allows for the fit's own copies."""
+        require_memory(
+            len(self) * len(self.outcome) * bytes_per_cell,
+            f"{option('scheme', self._scheme)} with {counted(len(self), 'effect')}",
+            f"choose fewer variants, or use {option('scheme', 'joint')}",
+        )
+        design: np.ndarray = np.empty((len(self), len(self.outcome)), dtype)
+        for part in spans(len(self), 1_000_000 // len(self.outcome)):
+            owners = self._owners[part]
+            calls = self.study.fileset.calls(owners, np.zeros(len(owners), bool))[:, self.study.trait.known]
+            design[part] = np.take_along_axis(self._codings[part], calls, axis=1)
+        return design
+
+    def model(self, coefficients: np.ndarray, **settings: object) -> WeightModel:
+        weights = np.zeros((len(self._counts), 3))
+        np.add.at(weights, self._owners, coefficients[:, None] * self._codings[:, :MISSING])
+        model = self.study.model(weights, self._counts, **settings)
+        log.info(f"{self._scheme}: {len(model.variants):,} of {len(weights):,} variants have a weight")
+        if not self._genotypic:  # exactly additive, whatever the rounding
+            model.weights[:, 2] = 2 * model.weights[:, 1]
+        return model
+
+
+def logistic(training: Training) -> WeightModel:
+    design = _Design(training, "logistic")
+    study, people = design.study, len(design.outcome)
+    if len(design) + len(study.basis) >= people:
+        raise GriskError(
+            f"{option('scheme', 'logistic')} cannot fit {counted(len(design), 'effect')} to "
+            f"{counted(people, 'person')}; "
+            f"choose fewer variants, or use {option('scheme', 'lasso')} or joint"
+        )
+    return design.model(_fit_all(design.matrix(float, 40), study.basis, design.outcome, study.trait.binary))
+
+
+def lasso(training: Training) -> WeightModel:
+    from grisk_cli.methods.joint.lasso import fit_lasso
+
+    design = _Design(training, "lasso")
+    study, trait = design.study, design.study.trait
+    held_sets = Resampler(study.fileset.people, trait, training.seed).folds(_LASSO_FOLDS)[:, trait.known]
+    coefficients, penalty = fit_lasso(
+        design.matrix(np.float32, 6), study.basis, design.outcome, trait.binary, held_sets
+    )
+    return design.model(coefficients, seed=training.seed, penalty=f"{penalty:.6g}")
+
+
+def _codings(counts: np.ndarray, genotypic: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each design column's variant, and its standardised value for 0, 1 and 2 copies and a missing call.
+
+    A genotypic variant has an additive column and one for the heterozygotes' departure from it.
+    """
+    genotypic = genotypic & (counts.min(axis=1) > 0)
+    owners = np.concatenate([np.flatnonzero((counts > 0).sum(axis=1) > 1), np.flatnonzero(genotypic)])
+    if not len(owners):
+        raise GriskError("no chosen variant varies among these people, so there is nothing to fit")
+    values = np.where((np.arange(len(owners)) < len(owners) - genotypic.sum())[:, None], COPIES, HETEROZYGOUS)
+    shares = shares_of(counts[owners])
+    values -= expectation(values, shares)[:, None]
+    values /= np.sqrt(expectation(values**2, shares))[:, None]
+    return owners, np.column_stack([values, np.zeros(len(owners))])
+
+
+def _fit_all(design: np.ndarray, basis: np.ndarray, outcome: np.ndarray, binary: bool) -> np.ndarray:
+    everything = np.vstack([basis, design])
+    kept = independent_rows(everything)
+    if not kept.all():
+        log.info(f"dropped {counted((~kept).sum(), 'effect')} that others determine")
+    fit = fit_trait(everything[kept], outcome, binary)
+    if not np.isfinite(fit.errors).all():
+        raise GriskError(
+            "the joint fit does not converge, even with Firth's penalty; choose fewer variants, "
+            f"or use {option('scheme', 'lasso')}"
+        )
+    if fit.firth:
+        log.warning("the variants separate cases from controls, so the fit is Firth's")
+    coefficients = np.zeros(len(everything))
+    coefficients[kept] = fit.coefficients
+    return coefficients[len(basis) :]

@@ -1,0 +1,1 @@
+"""Weights from each variant's own effect."""

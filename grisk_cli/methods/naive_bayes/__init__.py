@@ -1,0 +1,1 @@
+"""Naive Bayes, with and without links between its variables."""

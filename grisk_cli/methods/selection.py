@@ -1,0 +1,176 @@
+"""Choosing a model's variants: filter, rank, clump, and take the best."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from grisk_cli.data.statistics import Statistics
+from grisk_cli.data.variants import Variants
+from grisk_cli.errors import GriskError, counted, option
+from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.genotypes.filters import apply_tests
+from grisk_cli.genotypes.ploidy import is_autosomal
+from grisk_cli.kernels.formulas import normal_neg_log10_p
+from grisk_cli.methods.choice import Choice
+from grisk_cli.population import clumping
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The chosen variants, best first."""
+
+    statistics: Statistics
+    about: dict[str, str]
+    frequency: np.ndarray  # of A1: the statistics' own, or else the fileset's
+    rows: np.ndarray | None = None  # their numbers in the fileset, if there is one
+
+
+def _evidence(statistics: Statistics, rank_by: str) -> np.ndarray:
+    """What to rank by. A P that is absent, or was written as 0, follows from the effect and its error."""
+    if rank_by == "bf":
+        if "LOG10_BF" not in statistics.columns:
+            raise GriskError(
+                f"{option('rank_by', 'bf')} needs counts, which only grisk assoc without covariates writes; "
+                f"use {option('rank_by', 'p')}"
+            )
+        return statistics.columns["LOG10_BF"]
+    evidence, beta, error = (statistics.columns[name] for name in ("NEG_LOG10_P", "BETA", "SE"))
+    if len(lacking := np.flatnonzero(~np.isfinite(evidence) & (error > 0) & np.isfinite(beta))):
+        evidence = evidence.copy()
+        evidence[lacking] = [normal_neg_log10_p(z) for z in (beta[lacking] / error[lacking]).tolist()]
+    return evidence
+
+
+def _tests(statistics: Statistics, choice: Choice, evidence: np.ndarray) -> dict[str, np.ndarray]:
+    columns, tests = statistics.columns, {"no fit": statistics.fitted}
+    if choice.rank_by == "bf":
+        tests[f"{option('rank_by', 'bf')} leaves out X, Y and MT"] = is_autosomal(statistics.variants)
+    if choice.top is not None or choice.max_p is not None:
+        tests["no P value"] = ~np.isnan(evidence)
+    if choice.min_info is not None:
+        if "INFO" not in columns:
+            raise GriskError(
+                f"{option('min_info')} needs an INFO column, and the statistics have none; "
+                f"name it with {option('columns', 'INFO=NAME')}"
+            )
+        tests[option("min_info")] = columns["INFO"] >= choice.min_info
+    if choice.max_p is not None:
+        tests[option("max_p")] = _evidence(statistics, "p") >= -np.log10(choice.max_p)
+    return tests
+
+
+class _Sites:
+    """The statistics' variants, thinned by their own positions."""
+
+    clumps_by = "distance"
+
+    def __init__(self, statistics: Statistics) -> None:
+        self._statistics, self.tests = statistics, dict[str, np.ndarray]()
+
+    def variants(self, numbers: np.ndarray) -> Variants:
+        return self._statistics.variants[numbers]
+
+    def frequency(self, numbers: np.ndarray) -> np.ndarray:
+        return self._statistics.columns["A1_FREQ"][numbers]
+
+    def distinct(self, ranked: np.ndarray) -> np.ndarray:
+        return np.delete(ranked, self.variants(ranked).repeats())
+
+    def leads(self, ranked: np.ndarray, choice: Choice) -> np.ndarray:
+        return ranked[clumping.by_distance(self.variants(ranked), choice.clump_kb)]
+
+    def selection(self, chosen: np.ndarray, about: dict[str, str]) -> Selection:
+        return Selection(self._statistics[chosen], about, self.frequency(chosen))
+
+
+class _PanelSites(_Sites):
+    """The same, found in a fileset, which gives their positions, their linkage and any missing frequencies."""
+
+    clumps_by = "r2"
+
+    def __init__(self, statistics: Statistics, fileset: Fileset) -> None:
+        from grisk_cli.genotypes.matching import Matcher
+
+        super().__init__(statistics)
+        self._fileset, self._matcher = fileset, Matcher(fileset)
+        self._match = self._matcher.locate(statistics.variants)
+        if self._match.shows_flips:
+            self._matcher.settle_strands("statistics", self._match, statistics.columns["A1_FREQ"])
+        self.tests = {f"not in {fileset.name}": self._match.found}
+
+    def variants(self, numbers: np.ndarray) -> Variants:
+        return self._fileset.variants[self._match.rows[numbers]]
+
+    def frequency(self, numbers: np.ndarray) -> np.ndarray:
+        frequency = super().frequency(numbers)
+        if (lacking := np.isnan(frequency)).any():
+            frequency[lacking] = self._matcher.frequency(self._match[numbers[lacking]])
+        return frequency
+
+    def distinct(self, ranked: np.ndarray) -> np.ndarray:
+        return np.delete(ranked, self._match[ranked].repeats()[0])
+
+    def leads(self, ranked: np.ndarray, choice: Choice) -> np.ndarray:
+        return ranked[clumping.by_linkage(self._fileset, self._match.rows[ranked], choice.clump_kb, choice.clump_r2)]
+
+    def selection(self, chosen: np.ndarray, about: dict[str, str]) -> Selection:
+        return replace(super().selection(chosen, about), rows=self._match.rows[chosen])
+
+
+def _candidates(statistics: Statistics, choice: Choice, evidence: np.ndarray, sites: _Sites) -> np.ndarray:
+    tests = choice.filters.tests(statistics.variants) | sites.tests | _tests(statistics, choice, evidence)
+    passed = apply_tests(tests, len(statistics))
+    if not choice.maf:
+        return passed
+    frequency = sites.frequency(passed)
+    if np.isnan(frequency).all():
+        raise GriskError(
+            f"{option('maf')} needs allele frequencies; give {option('fileset', 'PANEL')}, "
+            f"or name the column with {option('columns', 'A1_FREQ=NAME')}"
+        )
+    return passed[apply_tests({option("maf"): np.minimum(frequency, 1 - frequency) >= choice.maf - 1e-12}, len(passed))]
+
+
+def _rankings(candidates: np.ndarray, evidence: np.ndarray, top: int | None) -> Iterator[np.ndarray]:
+    """Ever longer heads of the ranking. A variant's fate depends only on better ones, so one is usually enough."""
+    order = np.where(np.isnan(evidence[candidates]), np.inf, -evidence[candidates])
+    size = len(order) if top is None else 4 * top + 1000
+    while size < len(order):
+        best = np.flatnonzero(order <= np.partition(order, size)[size])
+        yield candidates[best[np.argsort(order[best], kind="stable")]]
+        size *= 8
+    yield candidates[np.argsort(order, kind="stable")]
+
+
+def select(
+    statistics: Statistics, choice: Choice, fileset: Fileset | None = None, clump_by_default: bool = True
+) -> Selection:
+    choice.require_panel(fileset is not None)
+    evidence = _evidence(statistics, choice.rank_by)
+    sites = _Sites(statistics) if fileset is None else _PanelSites(statistics, fileset)
+    clump = (clump_by_default and not choice.everything) if choice.clump is None else choice.clump
+    for ranked in _rankings(_candidates(statistics, choice, evidence, sites), evidence, choice.top):
+        distinct = sites.distinct(ranked)
+        chosen = (sites.leads(distinct, choice) if clump else distinct)[: choice.top]
+        if len(chosen) == choice.top:
+            break
+    if repeats := len(ranked) - len(distinct):
+        log.info(f"dropped {counted(repeats, 'variant')} (listed again; the best-ranked row is kept)")
+    if clump:
+        considered = np.flatnonzero(distinct == chosen[-1])[0] + 1 if len(chosen) == choice.top else len(distinct)
+        _report_clumping(choice, sites, chosen, considered - len(chosen))
+    if choice.top is not None and len(chosen) < choice.top:
+        log.warning(f"{option('top')} is {choice.top}, but the choice ends at {counted(len(chosen), 'variant')}")
+    log.info(f"chose {counted(len(chosen), 'variant')}")
+    return sites.selection(chosen, choice.settings(sites.clumps_by if clump else "no"))
+
+
+def _report_clumping(choice: Choice, sites: _Sites, chosen: np.ndarray, dropped: int) -> None:
+    rule = f" with r2 above {choice.clump_r2:g}" if sites.clumps_by == "r2" else f"; {option('fileset')} clumps by r2"
+    log.info(f"dropped {counted(dropped, 'variant')} (clumped: within {choice.clump_kb:g} kb{rule})")
+    if unplaced := (~sites.variants(chosen).placed()).sum():
+        log.warning(f"{counted(unplaced, 'variant')} without a position could not be clumped")

@@ -1,1 +1,0 @@
-"""From statistics or genotypes to a model."""

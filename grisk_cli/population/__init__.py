@@ -1,0 +1,1 @@
+"""What genotypes say of each other."""

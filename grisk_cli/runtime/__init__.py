@@ -1,0 +1,1 @@
+"""What the program runs on: threads, memory, files that appear whole, and the kernel cache."""

@@ -1,0 +1,77 @@
+"""The one threaded map. Kernels, Arrow and file reads release the GIL, so threads are enough."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from grisk_cli.rules import checked
+from grisk_cli.runtime.resources import available_cpus
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_WORKER = "grisk-worker"
+
+
+@dataclass
+class Settings:
+    """How work is run. None of it changes a result."""
+
+    threads: int = field(default_factory=lambda: min(available_cpus(), 1024))
+    block_bytes: int = 1 << 19  # genotypes read at a time: they stay in the CPU's cache
+    text_bytes: int = 1 << 21  # text parsed at a time
+    track: Callable[[Iterator[Any], str, int], Iterator[Any]] | None = None  # wraps results in a progress bar
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, checked(name, value) if name == "threads" else value)
+
+
+settings = Settings()
+
+
+def spans(length: int, size: int) -> list[slice]:
+    size = max(1, size)
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], label: str = "") -> Iterator[Result]:
+    """Results in the order of `items`, computed a few ahead. A map inside another runs in the caller's thread."""
+    if threading.current_thread().name.startswith(_WORKER):
+        return map(function, items)
+    alone = settings.threads == 1 or (isinstance(items, Sized) and len(items) == 1)
+    results = map(function, items) if alone else _threaded(function, items)
+    return (
+        settings.track(results, label, len(items)) if label and settings.track and isinstance(items, Sized) else results
+    )
+
+
+def run_all(function: Callable[[Item], object], items: Iterable[Item], label: str = "") -> None:
+    deque(ordered_map(function, items, label), maxlen=0)
+
+
+def _hold_blas() -> Callable[[], object]:
+    """BLAS's own threads would fight ours. The command has turned them off already; a Python program has not."""
+    if os.environ.get("OPENBLAS_NUM_THREADS") == "1":
+        return lambda: None
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1).restore_original_limits
+
+
+def _threaded(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    pool = ThreadPoolExecutor(settings.threads, _WORKER)
+    pending: deque[Future[Result]] = deque()
+    restore = _hold_blas()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > settings.threads + 1:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        restore()

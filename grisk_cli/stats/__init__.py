@@ -1,0 +1,1 @@
+"""Regression, covariates, ROC curves, resampling and the model from score to risk. No genotypes."""

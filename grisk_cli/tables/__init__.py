@@ -1,1 +1,0 @@
-"""Every text format, read and written."""

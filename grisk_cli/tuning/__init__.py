@@ -1,0 +1,1 @@
+"""The table of methods, fitting one by name, and choosing among them."""

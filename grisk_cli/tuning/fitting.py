@@ -1,0 +1,70 @@
+"""Fitting any method of the table."""
+
+from collections.abc import Callable, Sequence
+from pkgutil import resolve_name
+from typing import Any
+
+from grisk_cli.data.models import WeightModel
+from grisk_cli.data.people import Trait, Variable
+from grisk_cli.data.statistics import Statistics
+from grisk_cli.errors import GriskError, UsageError, option
+from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.methods.choice import Choice
+from grisk_cli.methods.marginal.weights import weight_model
+from grisk_cli.methods.training import Training
+from grisk_cli.rules import OneOf
+from grisk_cli.tuning.table import METHODS, Method, Needs, schemes
+
+
+def function_named(name: str) -> Callable[..., Any]:
+    return resolve_name(f"grisk_cli.methods.{name}")
+
+
+def scheme_named(scheme: str, choice: Choice) -> Method:
+    method = METHODS[OneOf(schemes()).check(option("scheme"), scheme)]
+    if Needs.SIZE in method.needs:
+        choice.require_size()
+    return method
+
+
+def fit_model(method: Method, training: Training) -> Any:
+    """A table that lacks the method's columns is refused before any clumping."""
+    if Needs.COUNTS in method.needs:
+        training.scan.require_counts(option("scheme", method.name))
+    if Needs.GENOTYPIC_FITS in method.needs and not {"BETA_HET", "BETA_HOM"} <= set(training.scan.columns):
+        raise GriskError(
+            f"{option('scheme', method.name)} needs the columns BETA_HET and BETA_HOM; "
+            f"run grisk assoc --genotypic, or use {option('scheme', 'additive')}"
+        )
+    function = function_named(method.function)
+    if method.per_variant:
+        return weight_model(training.selection, function(training.selection.statistics), method.name)
+    return function(training)
+
+
+def make_weights(
+    statistics: Statistics, choice: Choice, scheme: str = "additive", fileset: Fileset | None = None
+) -> WeightModel:
+    """By a scheme that needs only statistics. `fileset` is for clumping by r2."""
+    method = scheme_named(scheme, choice)
+    if Needs.GENOTYPES in method.needs:
+        raise UsageError(f"{option('scheme', scheme)} fits a trait on genotypes; use refit_weights")
+    return fit_model(method, Training(choice, statistics, fileset))
+
+
+def refit_weights(
+    statistics: Statistics | None,
+    choice: Choice,
+    scheme: str,
+    fileset: Fileset,
+    trait: Trait,
+    covariates: Sequence[Variable] = (),
+    inheritance: str | None = None,
+    seed: int = 1,
+    effort: int = 1,
+) -> WeightModel:
+    """By a scheme that fits the genotypes. Without statistics, every variant of the fileset enters."""
+    method = scheme_named(scheme, choice if statistics is not None else Choice(everything=True))
+    if Needs.GENOTYPES not in method.needs:
+        raise UsageError(f"{option('scheme', scheme)} needs only statistics; use make_weights")
+    return fit_model(method, Training(choice, statistics, fileset, trait, covariates, inheritance, seed, effort))
