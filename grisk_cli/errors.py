@@ -62,3 +62,9 @@ def require_rows(what: str, count: int, **columns: Sized | None) -> None:
     for name, column in columns.items():
         if column is not None and len(column) != count:
             raise GriskError(f"{name} has {counted(len(column), 'value')} for {count:,} {what}")
+
+
+def require_kind(name: str, value: Any, kind: type) -> Any:
+    if not isinstance(value, kind):
+        raise UsageError(f"`{name}` must be a {kind.__name__}, not a {type(value).__name__}")
+    return value

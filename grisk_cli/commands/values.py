@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -69,15 +68,6 @@ def _names(text: str) -> tuple[str, ...]:
     return names
 
 
-def _chromosomes(text: str) -> tuple[str, ...]:
-    labels: list[str] = []
-    for name in _names(text):
-        run = re.fullmatch(r"(?i)(?:chr)?(\d{1,4})-(?:chr)?(\d{1,4})", name)
-        _require(not run or int(run[1]) <= int(run[2]))
-        labels += map(str, range(int(run[1]), int(run[2]) + 1)) if run else [name]
-    return tuple(labels)
-
-
 def _region(text: str) -> tuple[str, float, float]:
     chromosome, span = text.rsplit(":", 1)
     start, end = map(float, span.replace(",", "").split("-"))
@@ -129,7 +119,7 @@ def ruled(name: str) -> click.ParamType:
 
 
 NAMES = Parsed("A,B", _names)
-CHROMOSOMES = Parsed("1-22,X", _chromosomes)
+CHROMOSOMES = Parsed("1-22,X", _names)
 REGION = Parsed("CHR:START-END", _region)
 SIZES = Parsed("1:200|10,20,50|1:5000:50", _sizes)
 SHARD = Parsed("I/N", _shard)

@@ -43,9 +43,9 @@ class People:
 
 def _measurements(label: str, values: Any) -> np.ndarray:
     """One finite float or NaN for each person."""
-    if hasattr(values, "iloc") and (any(values.index.names) or values.index.dtype.kind not in "iu"):
+    if hasattr(values, "iloc") and not np.array_equal(values.index, np.arange(len(values))):
         raise GriskError(
-            f"{label} is indexed by ID, but would be taken in order; "
+            f"{label} has an index of its own, but would be taken in order; "
             "pass the Series itself to join it by ID, or its .to_numpy()"
         )
     try:

@@ -14,7 +14,7 @@ from grisk_cli.data.scores import Scores, nested_size
 from grisk_cli.errors import GriskError, UsageError, listing, option, suggestion
 from grisk_cli.rules import checked_if_given
 from grisk_cli.runtime.parallel import ordered_map
-from grisk_cli.stats.covariates import complete_cases, covariate_basis, unexplained
+from grisk_cli.stats.covariates import complete_cases, covariate_basis, require_study, unexplained
 from grisk_cli.stats.regression import Fit, fit_linear, fit_logistic, fit_trait, logit, wald_test
 from grisk_cli.stats.risk import fit_line
 from grisk_cli.stats.roc import Z_95, Roc, auc, paired_test
@@ -48,7 +48,7 @@ def analysed_trait(scores: Scores, covariates: Sequence[Variable] = ()) -> Trait
         raise GriskError(
             f"the scores have no trait (PHENO is NA or absent); give {option('trait', 'FILE')} here or to grisk score"
         )
-    scores.people.require_values(*covariates)
+    require_study(scores.people, scores.trait, covariates)
     scores.trait.require_variation()
     return complete_cases(scores.trait, covariates)
 

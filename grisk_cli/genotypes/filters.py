@@ -3,6 +3,8 @@
 import contextlib
 import logging
 import os
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +18,15 @@ from grisk_cli.errors import GriskError, UsageError, counted, option
 from grisk_cli.rules import check_fields
 
 log = logging.getLogger(__name__)
+
+
+def _chromosomes(text: str) -> Iterator[str]:
+    """The labels in `1-22,X`."""
+    for name in filter(None, map(str.strip, text.split(","))):
+        run = re.fullmatch(r"(?i)(?:chr)?(\d{1,4})-(?:chr)?(\d{1,4})", name)
+        if run and int(run[1]) > int(run[2]):
+            raise UsageError(f"{option('chromosomes')} has {name}, but a range must ascend")
+        yield from map(str, range(int(run[1]), int(run[2]) + 1)) if run else [name]
 
 
 def _region(region: Any) -> tuple[str, float, float]:
@@ -38,11 +49,11 @@ class VariantFilter:
         check_fields(self)
         for name in ("extract", "exclude"):
             if not isinstance(ids := getattr(self, name), pa.Array | None):
-                if isinstance(ids, str | os.PathLike):
-                    raise UsageError(f"{option(name)} takes a list of IDs; read_variant_list reads one from a file")
+                if isinstance(ids, str | os.PathLike) or getattr(ids, "ndim", 1) != 1:
+                    raise UsageError(f"{option(name)} takes one column of IDs; read_variant_list reads a file's")
                 object.__setattr__(self, name, pa.array(map(str, ids), pa.string()))
-        labels = [self.chromosomes] if isinstance(self.chromosomes, str | int) else self.chromosomes
-        object.__setattr__(self, "chromosomes", tuple(map(str, labels)))
+        given = [self.chromosomes] if isinstance(self.chromosomes, str | int) else self.chromosomes
+        object.__setattr__(self, "chromosomes", tuple(label for text in given for label in _chromosomes(str(text))))
         object.__setattr__(self, "excluded_ranges", tuple(map(_region, self.excluded_ranges)))
 
     def tests(self, variants: Variants) -> dict[str, np.ndarray]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from grisk_cli.errors import UsageError, option
+from grisk_cli.errors import UsageError, option, require_kind
 from grisk_cli.genotypes.filters import VariantFilter
 from grisk_cli.rules import check_fields
 
@@ -24,6 +24,7 @@ class Choice:
 
     def __post_init__(self) -> None:
         check_fields(self)
+        require_kind("filters", self.filters, VariantFilter)
         if self.everything and (self.top or self.max_p):
             raise UsageError(f"{option('everything')} does not go with {option('top')} or {option('max_p')}")
 

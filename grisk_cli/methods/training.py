@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from grisk_cli.data.people import Trait, Variable
 from grisk_cli.data.statistics import Statistics
-from grisk_cli.errors import UsageError, option
+from grisk_cli.errors import UsageError, option, require_kind
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.methods.choice import Choice
 from grisk_cli.methods.selection import Selection, select
@@ -33,7 +33,7 @@ class Training:
     def scan(self) -> Statistics:
         if self.statistics is None:
             raise UsageError("this method needs statistics; pipe in grisk assoc")
-        return self.statistics
+        return require_kind("statistics", self.statistics, Statistics)
 
     @property
     def study(self) -> tuple[Fileset, Trait]:

@@ -1,7 +1,7 @@
 """Scoring models on a fileset. Each is matched and reduced as it is added, so that many fit in memory."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -10,7 +10,7 @@ import numpy as np
 from grisk_cli.data.models import Calibration, Model, WeightModel
 from grisk_cli.data.people import Trait, Variable
 from grisk_cli.data.scores import Scores
-from grisk_cli.errors import GriskError, UsageError, option
+from grisk_cli.errors import GriskError, UsageError, option, require_kind
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.matching import LEAST_PEOPLE, Match, Matcher
 from grisk_cli.runtime.resources import require_memory, require_within_limit
@@ -166,6 +166,8 @@ class Scorer:
         if self._refusals and not (self._options.skip_unmatched and self._jobs):
             remedy = "; ".join([*remedies, *[f"{option('skip_unmatched')} scores the other models"] * bool(self._jobs)])
             raise GriskError(f"{next(iter(self._refusals.values()))}{remedy and f' ({remedy})'}")
+        if not self._jobs:
+            raise UsageError("there is no model to score; the result of read_models can be used only once")
         for refusal in self._refusals.values():
             log.warning(f"skipped {refusal}")
         for queue in filter(None, (self._scored, self._panel)):
@@ -192,7 +194,7 @@ class Scorer:
 
 
 def score(
-    models: Model | Iterable[tuple[str, Model]],
+    models: Model | Mapping[str, Model] | Iterable[tuple[str, Model]],
     fileset: Fileset,
     options: Scoring | None = None,
     trait: Trait | None = None,
@@ -201,6 +203,9 @@ def score(
 ) -> Scores:
     """Score one model, named SCORE, or several named ones in one pass."""
     scorer = Scorer(fileset, options, trait, reference)
-    for name, model in [("SCORE", models)] if isinstance(models, Model) else models:
-        scorer.add(name, model, exposures)
+    named = {"SCORE": models} if isinstance(models, Model) else models
+    for pair in named.items() if isinstance(named, Mapping) else named:
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise UsageError("several models need names; pass a dict, or pairs of a name and a model")
+        scorer.add(str(pair[0]), require_kind("model", pair[1], Model), exposures)
     return scorer.finish()

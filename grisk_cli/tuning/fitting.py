@@ -7,7 +7,7 @@ from typing import Any
 from grisk_cli.data.models import WeightModel
 from grisk_cli.data.people import Trait, Variable
 from grisk_cli.data.statistics import Statistics
-from grisk_cli.errors import GriskError, UsageError, option
+from grisk_cli.errors import GriskError, UsageError, option, require_kind
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.methods.choice import Choice
 from grisk_cli.methods.marginal.weights import weight_model
@@ -22,6 +22,7 @@ def function_named(name: str) -> Callable[..., Any]:
 
 def scheme_named(scheme: str, choice: Choice) -> Method:
     method = METHODS[OneOf(schemes()).check(option("scheme"), scheme)]
+    require_kind("choice", choice, Choice)
     if Needs.SIZE in method.needs:
         choice.require_size()
     return method

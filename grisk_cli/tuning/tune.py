@@ -14,7 +14,7 @@ import numpy as np
 from grisk_cli.data.frames import Records, Row
 from grisk_cli.data.models import Calibration, Model
 from grisk_cli.data.people import Trait, Variable
-from grisk_cli.errors import GriskError, option
+from grisk_cli.errors import GriskError, UsageError, option
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.methods.training import Training
 from grisk_cli.rules import OneOf, Several, checked
@@ -92,7 +92,9 @@ def _quietly() -> Iterator[None]:
 
 
 def _usable(names: Sequence[str] | None, trait: Trait, covariates: Sequence[Variable]) -> list[Method]:
-    wanted = Several(OneOf(tuple(METHODS))).check(option("methods"), names or TUNED_BY_DEFAULT)
+    wanted = Several(OneOf(tuple(METHODS))).check(option("methods"), TUNED_BY_DEFAULT if names is None else names)
+    if not wanted:
+        raise UsageError(f"{option('methods')} names no method")
     unusable = [name for name in wanted if Needs.CLASSES in METHODS[name].needs and (covariates or not trait.binary)]
     if unusable and names:
         raise GriskError(

@@ -127,6 +127,7 @@ BOTH = [
     ("score - --bfile {0} --nested 0", lambda d: api.Scoring(nested=[0]), "nested"),
     ("score - --bfile {0} --prevalence 5", lambda d: api.Decision(5), "prevalence"),
     ("score - --bfile {0} --prevalence Study", lambda d: api.Decision("Study"), "prevalence"),
+    ("assoc --bfile {0} --chr 9-2", lambda d: api.VariantFilter(chromosomes=["9-2"]), "must ascend"),
     ("tune --bfile {0} --methods Joint", lambda d: api.tune(*d.study, methods=["Joint"]), "methods"),
     ("assoc --bfile {0} --exclude-range 1:9-2", lambda d: api.VariantFilter(excluded_ranges=[("1", 9, 2)]), "range"),
 ]
@@ -151,6 +152,13 @@ def of_another_trait(data):
     "call, cause",
     [
         (lambda d: api.Scoring(nested=[20, 5]), "must ascend"),
+        (lambda d: api.evaluate(d.scores, [api.Variable("code", d.trait.values)]), "the trait itself"),
+        (lambda d: api.evaluate(d.scores.to_pandas()), "must be a Scores"),
+        (lambda d: api.VariantFilter(exclude=d.model.to_pandas()), "one column"),
+        (lambda d: api.Trait("y", d.scores.to_pandas().PHENO[::-1] - 1), "would be taken in order"),
+        (lambda d: api.score([], d.fileset), "no model"),
+        (lambda d: api.score([d.model], d.fileset), "need names"),
+        (lambda d: api.tune(*d.study, methods=[]), "no method"),
         (lambda d: api.Choice(clump="no"), "True or False"),
         (lambda d: api.Trait("y", d.trait.values + 1), "a case is 1"),
         (lambda d: api.Trait("y", [1, np.inf], binary=False), "finite"),
@@ -213,7 +221,7 @@ def test_forward_roc_leaves_out_sex_chromosomes_unless_they_are_named(data):
         fileset = api.open_fileset(STUDY, variants=api.VariantFilter(chromosomes=named))
         return set(api.forward_roc(fileset, males, search=api.Search(steps=1)).model.variants.chrom.to_pylist())
 
-    assert chromosomes().isdisjoint({"X", "Y", "MT"}) and chromosomes("1", "X", "Y") <= {"X", "Y"}
+    assert chromosomes().isdisjoint({"X", "Y", "MT"}) and chromosomes("1-2,X", "Y") <= {"X", "Y"}
 
 
 def test_a_message_names_an_option_as_its_user_types_it():

@@ -105,3 +105,19 @@ def test_the_commands_run_without_importing_pandas():
         "imports.txt"
     )
     assert "numpy." in Path("imports.txt").read_text() and "pandas." not in Path("imports.txt").read_text()
+
+
+def test_a_columns_storage_does_not_change_its_meaning(fileset, clinic):
+    table = clinic.set_index("IID")
+    codes = (table.site.astype("category").cat.codes + 1).rename("code")
+    gapped = codes.mask(table.age.isna()).astype("category")
+    model = api.forward_roc(fileset, codes == 1, gapped.rename("where"), api.Search(steps=1)).model
+    assert model.exposures[0].levels == ("1", "2", "3")
+    dense, sparse = (pd.get_dummies(table.site, sparse=sparse).iloc[:, 1:] for sparse in (False, True))
+    assert (
+        api.associate(fileset, table.status, dense)
+        .to_pandas()
+        .equals(api.associate(fileset, table.status, sparse).to_pandas())
+    )
+    with pytest.raises(api.GriskError, match="durations"):
+        api.associate(fileset, table.status, pd.to_timedelta(table.age, unit="D"))

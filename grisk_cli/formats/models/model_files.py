@@ -8,7 +8,7 @@ from typing import Any
 
 from grisk_cli.data.models import Calibration, Model, WeightModel
 from grisk_cli.data.structured import GroupsModel, NetworkModel
-from grisk_cli.errors import GriskError
+from grisk_cli.errors import GriskError, require_kind
 from grisk_cli.formats.models.groups import read_groups, write_groups
 from grisk_cli.formats.models.networks import read_network, write_network
 from grisk_cli.formats.models.published import read_published
@@ -92,7 +92,7 @@ def _read_calibration(source: str, notes: dict[str, str]) -> Calibration | None:
 
 
 def write_model(path: Path, model: Model) -> None:
-    kind = _KINDS[model.kind]
+    kind = _KINDS[require_kind("model", model, Model).kind]
     notes: dict[str, object] = {"grisk_model": FORMAT_VERSION, "kind": model.kind}
     notes |= {key: value for key in _STATED if (value := getattr(model, key))} | model.about | kind.notes(model)
     if model.calibration:

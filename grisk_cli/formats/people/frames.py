@@ -9,12 +9,14 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from grisk_cli.data.people import People, Trait, Variable
-from grisk_cli.errors import GriskError, listing
+from grisk_cli.data.scores import Scores
+from grisk_cli.errors import GriskError, listing, require_kind
 from grisk_cli.formats.people.tables import FAMILY_COLUMNS, ID_NAMES, PeopleList
 from grisk_cli.formats.people.traits import trait_of
 from grisk_cli.formats.people.variables import decode_variables
 from grisk_cli.formats.text.cells import Rows
 from grisk_cli.formats.text.dialect import column_key
+from grisk_cli.genotypes.fileset import Fileset
 
 Result = TypeVar("Result")
 _ID_KEYS = set(map(column_key, ID_NAMES))
@@ -27,6 +29,10 @@ def _is_pandas(value: object) -> bool:
 
 def _cells(column: Any) -> pa.Array:
     """As a file would hold them. Whole floats lose their point, since one NaN makes floats of integer IDs."""
+    if column.dtype == "category" or hasattr(column, "sparse"):
+        column = column.astype(object).infer_objects()
+    if column.dtype.kind in "mM":
+        raise GriskError(f"{column.name} holds dates or durations; turn them into numbers, such as years")
     if column.dtype.kind in "biuf":
         return pa.array(column, from_pandas=True).cast(pa.string()).fill_null("")
     return pa.array(column.astype(object).where(column.notna(), "").map(str).str.strip().tolist(), pa.string())
@@ -81,7 +87,8 @@ def taking_pandas(function: Callable[..., Result]) -> Callable[..., Result]:
     @functools.wraps(function)
     def joining(*arguments: Any, **named: Any) -> Result:
         given = signature.bind(*arguments, **named).arguments
-        people = given["fileset" if "fileset" in given else "scores"].people
+        name, kind = ("fileset", Fileset) if "fileset" in given else ("scores", Scores)
+        people = require_kind(name, given[name], kind).people
         if _is_pandas(given.get("trait")):
             given["trait"] = trait_from_pandas(given["trait"], people)
         for name in given.keys() & {"covariates", "exposures"}:

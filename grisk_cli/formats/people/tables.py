@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from grisk_cli.data.people import People, person_keys
 from grisk_cli.data.texts import as_mask, first_repeat, index_in
-from grisk_cli.errors import GriskError, listing, option
+from grisk_cli.errors import GriskError, listing, option, require_kind
 from grisk_cli.formats.text.cells import MISSING_WORDS, Rows, looks_numeric
 from grisk_cli.formats.text.delimited import TextTable
 from grisk_cli.formats.text.dialect import column_key
@@ -32,6 +32,7 @@ class PeopleList:
 
     def _keys(self, people: People) -> tuple[pa.Array, pa.Array]:
         """Comparable keys of the rows and of the people. One column is the IID, or else the FID."""
+        require_kind("people", people, People)
         own = person_keys(*map(self.rows.text, self.ids))
         if len(self.ids) == 2:
             return own, people.keys()

@@ -12,7 +12,7 @@ from grisk_cli.data.growing import GrowingArray, GrowingText
 from grisk_cli.data.people import People
 from grisk_cli.data.scores import Scores
 from grisk_cli.data.texts import first_repeat, repeated
-from grisk_cli.errors import GriskError
+from grisk_cli.errors import GriskError, require_kind
 from grisk_cli.formats.people.traits import decode_trait
 from grisk_cli.formats.text.cells import MISSING_WORDS, Rows, looks_numeric
 from grisk_cli.formats.text.delimited import TextTable
@@ -25,7 +25,7 @@ _NOT_SCORES = re.compile(r"(?i)(|unnamed: 0|#?fid|#?iid|sid|pheno1?|allele_ct|de
 
 
 def write_scores(path: Path, scores: Scores) -> None:
-    write_table(path, scores.with_people())
+    write_table(path, require_kind("scores", scores, Scores).with_people())
 
 
 def _score_columns(table: TextTable) -> list[int]:

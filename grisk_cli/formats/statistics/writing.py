@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from grisk_cli.data.statistics import COUNTS, P_COLUMNS, STATUSES, Statistics
 from grisk_cli.data.texts import repeated
+from grisk_cli.errors import require_kind
 from grisk_cli.formats.text.streams import write_text
 from grisk_cli.formats.text.writing import format_header, format_rows
 from grisk_cli.runtime.files import Path
@@ -42,5 +43,6 @@ def write_formatted(path: Path, parts: Iterable[tuple[bytes, bytes]]) -> None:
 
 
 def write_statistics(path: Path, statistics: Statistics) -> None:
+    require_kind("statistics", statistics, Statistics)
     parts = spans(len(statistics), 8192) or [slice(0, 0)]
     write_formatted(path, ordered_map(lambda part: format_statistics(statistics[part]), parts))
