@@ -14,7 +14,16 @@ class _WithoutPandas:
             raise ModuleNotFoundError("grisk does not use pandas", name=name)
 
 
+def _open_closed_streams() -> None:
+    """A scheduler may close one, and the next file opened would take its place. A closed stdout stays unwritable."""
+    for number, (name, mode) in enumerate((("stdin", "r"), ("stdout", "w"), ("stderr", "w"))):
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, os.O_WRONLY if name == "stderr" else os.O_RDONLY)
+            setattr(sys, name, os.fdopen(os.dup2(descriptor, number), mode))
+
+
 def main() -> None:
+    _open_closed_streams()
     gc.disable()  # imports would trigger it again and again; the arrays need only reference counts
     # All parallel work goes through one pool of --threads threads, so no library may start its own.
     for library in ("OPENBLAS", "MKL", "OMP", "NUMBA", "RAYON", "BED_READER"):

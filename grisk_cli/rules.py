@@ -76,12 +76,17 @@ COUNT = Range(1, whole=True)
 SHARE = Range(0, 1)
 CHANCE = Range(0, 1, low_open=True, high_open=True)
 STUDY = "study"  # as a prevalence, the share of cases that a model was trained on
+ROLES = (  # of the columns of another program's table
+    *("CHROM", "POS", "ID", "A1", "A2", "A1_FREQ", "A2_FREQ", "BETA", "OR", "SE", "Z", "P", "NEG_LOG10_P"),
+    *("N", "N_CASES", "N_CONTROLS", "N_EFF", "INFO", "TEST"),
+)
 EXTRAS = ("probability", "class", "z", "percentile")
 
 RULES: dict[str, Range | OneOf | Switch | Several] = {
     "threads": Range(1, 1024, whole=True),
     "seed": Range(0, 2**32 - 1, whole=True),
     "autosomes": COUNT,
+    "trait_coding": OneOf(("plink", "01", "quantity")),
     # assoc
     "maf": Range(0, 0.5),
     "geno": SHARE,
@@ -96,6 +101,9 @@ RULES: dict[str, Range | OneOf | Switch | Several] = {
     "clump_r2": SHARE,
     "clump_kb": Range(0),
     "min_info": Range(0),
+    "n": COUNT,
+    "n_cases": COUNT,
+    "n_controls": COUNT,
     "inheritance": OneOf(("additive", "genotypic")),
     "effort": COUNT,
     "prior": CHANCE,
@@ -104,7 +112,7 @@ RULES: dict[str, Range | OneOf | Switch | Several] = {
     "format": OneOf(("grisk", "pgs", "plink")),
     # forward-roc and tune
     "folds": Range(2, whole=True),
-    "bags": COUNT,
+    "bags": Range(1, 10_000, whole=True),
     "steps": Range(1, 100, whole=True),
     "max_steps": Range(1, 100, whole=True),
     "whole_path": Switch(),

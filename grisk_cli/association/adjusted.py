@@ -15,6 +15,7 @@ from grisk_cli.kernels.formulas import normal_neg_log10_p
 from grisk_cli.kernels.packing import unpack
 from grisk_cli.stats.covariates import independent_rows
 from grisk_cli.stats.regression import Fit, fit_linear, fit_logistic, fit_trait, sigmoid, student_neg_log10_p, wald_test
+from grisk_cli.stats.units import standard_deviation
 
 
 class AdjustedFits:
@@ -25,7 +26,7 @@ class AdjustedFits:
         self._mask = fileset.subsets(trait.known[None]).masks[0]
         self._binary, self._basis = trait.binary, basis
         outcome = trait.values[trait.known]
-        self._unit = 1.0 if trait.binary else float(outcome.std())
+        self._unit = 1.0 if trait.binary else standard_deviation(outcome)
         self._outcome = outcome if trait.binary else (outcome - outcome.mean()) / self._unit
         self._null = fit_trait(basis, self._outcome, trait.binary)
         if not trait.binary and self._null.deviance < 1e-12 * len(outcome):

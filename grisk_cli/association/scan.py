@@ -11,6 +11,7 @@ import numpy as np
 from grisk_cli.association.adjusted import AdjustedFits
 from grisk_cli.association.counts import count_statistics, screen
 from grisk_cli.data.copies import oriented
+from grisk_cli.data.covariate_names import covariate_label
 from grisk_cli.data.people import Trait, Variable
 from grisk_cli.data.statistics import ADDITIVE, FIRTH, FROM_COUNTS, GENOTYPIC, NO_CALLS, OK, TOO_FEW, Statistics
 from grisk_cli.errors import GriskError, counted, option
@@ -77,7 +78,7 @@ class Scan:
         self._filters = filters or _NO_FILTERS
         self._from_counts = trait.binary and not covariates
         self._names = FROM_COUNTS if self._from_counts else (*ADDITIVE, *GENOTYPIC) if genotypic else ADDITIVE
-        self._covariates = 0 if trait.binary else len(covariates)
+        self._covariates = covariate_label([covariate.name for covariate in covariates])
         self._log_factorial = log_factorials(len(fileset.people) + 2)
         ploidies = ploidies_of(fileset.variants)
         self._strata = {ploidy: _Stratum(ploidy, fileset, self.trait, covariates, self._filters) for ploidy in ploidies}

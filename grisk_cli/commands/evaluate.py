@@ -57,7 +57,9 @@ def evaluate(
     scores = read_scores(
         or_stdin([table] if table else [], "the scores from grisk score")[0],
         inputs.case,
-        with_trait=inputs.pheno is None,
+        inputs.pheno is None,
+        inputs.trait_coding,
+        inputs.missing_code,
     )
     if inputs.pheno:
         scores = replace(scores, trait=inputs.trait_of(scores.people))

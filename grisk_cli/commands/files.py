@@ -1,7 +1,6 @@
 """Checks on a command's files, made before any work."""
 
 import os
-import stat
 import sys
 from collections.abc import Sequence
 
@@ -9,7 +8,7 @@ import click
 
 from grisk_cli.commands.values import InputFile, OutputFile
 from grisk_cli.errors import GriskError, UsageError
-from grisk_cli.runtime.files import STANDARD, is_stream
+from grisk_cli.runtime.files import STANDARD, is_stream, require_file_name
 
 
 def _given(context: click.Context, kind: type) -> list[str]:
@@ -44,6 +43,7 @@ def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:
     for path in outputs:
         if is_stream(path):
             continue
+        require_file_name(path)
         if os.path.exists(path) and any(os.path.samestat(os.stat(path), status) for status in read):
             raise UsageError(f"{path} is an input of this command and would be overwritten; choose another name")
         folder = os.path.dirname(os.path.realpath(path))
@@ -52,11 +52,6 @@ def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:
                 f"cannot write {path}: the folder {folder} "
                 f"{'is not writable' if os.path.isdir(folder) else 'does not exist'}"
             )
-
-
-def is_piped() -> bool:
-    """Whether standard input is a pipe or a file, and not a terminal or /dev/null."""
-    return not stat.S_ISCHR(os.fstat(0).st_mode)
 
 
 def or_stdin(paths: Sequence[str], wanted: str) -> Sequence[str]:

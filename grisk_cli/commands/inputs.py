@@ -57,6 +57,8 @@ class Inputs:
     pheno: str | None = None
     pheno_name: str | None = None
     case: str | None = None
+    trait_coding: str | None = None
+    missing_code: float | str | None = None
     id_name: str | None = None
     covar: str | None = None
     covar_name: tuple[str, ...] | None = None
@@ -64,6 +66,9 @@ class Inputs:
     exposure: str | None = None
     exposure_name: tuple[str, ...] | None = None
     columns: dict[str, str] | None = None
+    n: int | None = None
+    n_cases: int | None = None
+    n_controls: int | None = None
 
     @staticmethod
     def take(values: dict[str, Any]) -> "Inputs":
@@ -94,9 +99,11 @@ class Inputs:
 
     def trait_of(self, people: People) -> Trait:
         trait = (
-            fam_trait(self.fileset, self.case)
+            fam_trait(self.fileset, self.case, self.trait_coding, self.missing_code)
             if self.pheno is None
-            else read_trait(self.pheno, people, self.pheno_name, self.case, self.id_name)
+            else read_trait(
+                self.pheno, people, self.pheno_name, self.case, self.id_name, self.trait_coding, self.missing_code
+            )
         )
         log.info(trait.describe())
         return trait
@@ -104,25 +111,37 @@ class Inputs:
     def covariates(self, people: People, trait: Trait) -> list[Variable]:
         if self.covar is None:
             return []
-        return read_variables(self.covar, people, self.covar_name or (), self.covar_factor or (), trait, self.id_name)
+        return read_variables(
+            self.covar, people, self.covar_name or (), self.covar_factor or (), trait, self.id_name, self.missing_code
+        )
 
     def exposures(self, trait: Trait) -> list[Variable]:
         if self.exposure is None:
             return []
-        return read_variables(self.exposure, self.fileset.people, self.exposure_name or (), (), trait, self.id_name)
+        return read_variables(
+            self.exposure, self.fileset.people, self.exposure_name or (), (), trait, self.id_name, self.missing_code
+        )
 
     def model_exposures(self, wanted: Sequence[Exposure]) -> list[Variable]:
         """Only the columns that a model uses, each read as it was in training."""
         if self.exposure is None:
             return []
         names, categories = [e.name for e in wanted], [e.name for e in wanted if e.levels is not None]
-        return read_variables(self.exposure, self.fileset.people, names, categories, None, self.id_name)
+        return read_variables(
+            self.exposure, self.fileset.people, names, categories, None, self.id_name, self.missing_code
+        )
 
     def statistics(self, paths: Sequence[str]) -> Statistics:
         from grisk_cli.formats.statistics.reading import UNUSED_BY_METHODS, read_statistics
 
         return read_statistics(
-            *paths, columns=self.columns, autosomes=self.autosomes or HUMAN_AUTOSOMES, skip=UNUSED_BY_METHODS
+            *paths,
+            columns=self.columns,
+            autosomes=self.autosomes or HUMAN_AUTOSOMES,
+            n=self.n,
+            n_cases=self.n_cases,
+            n_controls=self.n_controls,
+            skip=UNUSED_BY_METHODS,
         )
 
     def choice(self, values: dict[str, Any]) -> Choice:

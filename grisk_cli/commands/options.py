@@ -9,7 +9,8 @@ import click
 from click import option
 
 from grisk_cli.commands import terminal
-from grisk_cli.commands.values import CHROMOSOMES, COLUMNS, NAMES, REGION, InputFile, OutputFile, ruled
+from grisk_cli.commands.values import CHROMOSOMES, COLUMNS, MISSING_CODE, NAMES, REGION, InputFile, OutputFile, ruled
+from grisk_cli.rules import ROLES
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -49,6 +50,12 @@ trait = together(
     option("--pheno", type=InputFile(), help="Read the trait from this table."),
     option("--pheno-name", metavar="COLUMN", help="The trait's column."),
     option("--case", metavar="VALUE", help="The value that marks a case, where it is not obvious."),
+    option(
+        "--trait-coding",
+        type=ruled("trait_coding"),
+        help="plink: 2 is a case, 1 a control, 0 missing. 01: 1 is a case.",
+    ),
+    option("--missing-code", type=MISSING_CODE, help="The number that means missing.  [default: -9]"),
     option("--id-name", metavar="COLUMN", help="The ID column in tables of people."),
 )
 covariates = together(
@@ -63,7 +70,15 @@ exposures = together(
 columns = option(
     "--columns",
     type=COLUMNS,
-    help="Name the columns of another program's table: CHROM POS ID A1 A2 A1_FREQ BETA OR SE P NEG_LOG10_P INFO.",
+    help=f"The names or numbers of another program's columns, or none, for any of {' '.join(ROLES)}.",
+)
+min_match = option(
+    "--min-match",
+    type=ruled("min_match"),
+    default=0.75,
+    show_default=True,
+    metavar="F",
+    help="The least share of the variants, their weight and their variance that must be in --bfile.",
 )
 choice = together(
     option("--top", type=ruled("top"), metavar="K", help="Use the best K variants."),
@@ -94,7 +109,11 @@ choice = together(
     ),
     option("--maf", type=ruled("maf"), default=0, metavar="F", help="The least minor allele frequency."),
     option("--min-info", type=ruled("min_info"), metavar="INFO", help="The least imputation quality."),
+    min_match,
     columns,
+    option("--n", type=ruled("n"), metavar="N", help="The sample size, where the table has none."),
+    option("--n-cases", type=ruled("n_cases"), metavar="N", help="Or the cases..."),
+    option("--n-controls", type=ruled("n_controls"), metavar="N", help="...and the controls."),
 )
 out = option(
     "-o", "--out", type=OutputFile(), default="-", metavar="FILE", help="Write here, not to stdout; .gz compresses."

@@ -41,14 +41,7 @@ log = logging.getLogger(__name__)
     type=click.Path(readable=False),
     help="A panel for frequencies, z and percentile.",
 )
-@click.option(
-    "--min-match",
-    type=ruled("min_match"),
-    default=0.75,
-    show_default=True,
-    metavar="F",
-    help="The least share of variants, and of weight, that must match.",
-)
+@options.min_match
 @click.option("--skip-unmatched", is_flag=True, help="Leave out the models under --min-match.")
 @click.option("--match-log", type=OutputFile(), help="Write each model row's fate.")
 @click.option(
@@ -56,7 +49,7 @@ log = logging.getLogger(__name__)
     type=ruled("missing"),
     default="mean",
     show_default=True,
-    help="What a missing call adds.",
+    help="What a missing call or an unmatched variant adds.",
 )
 @click.option(
     "--ambiguous",
@@ -109,7 +102,11 @@ def score(
         for number, (name, model) in enumerate(read_models(*paths, columns=inputs.columns)):
             traits.add(model.trait or FAM_TRAIT)
             match = scorer.add(name, model, inputs.model_exposures(model.exposures) if model.exposures else ())
-            yield from match_log_lines(name, model.variants, match, fileset.variants, number == 0) if match_log else ()
+            yield from (
+                match_log_lines(name, model.variants, scorer.with_calls_counted(match), fileset.variants, number == 0)
+                if match_log
+                else ()
+            )
             del model, match  # or else two would be in memory at once
 
     if match_log:
@@ -131,7 +128,7 @@ def _trait(inputs: Inputs) -> Trait | None:
     try:
         return inputs.trait
     except GriskError as error:
-        if inputs.pheno or inputs.case:
+        if inputs.pheno or inputs.case or inputs.trait_coding:
             raise
         log.warning(f"PHENO is NA: {error}")
         return None

@@ -6,7 +6,7 @@ import click
 
 from grisk_cli.commands import options
 from grisk_cli.commands.values import InputFile, ruled
-from grisk_cli.errors import UsageError
+from grisk_cli.errors import GriskError, UsageError
 from grisk_cli.tuning.table import Needs, schemes
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def weights(
     """Choose variants from STATISTICS, ours or another program's, and write a model of weights.
 
     Say which with --top, --max-p or --all; the schemes bayes and joint need none of these. The joint fits
-    (logistic, lasso, joint) read --bfile, and joint needs no statistics.
+    (logistic, lasso, joint) read --bfile, and joint reads statistics only if given a file, - or a choice of variants.
 
     \b
     Examples:
@@ -52,13 +52,14 @@ def weights(
       grisk weights gwas.tsv.gz --max-p 1e-4 --bfile panel -o model.tsv
       grisk weights --scheme joint --bfile train -o model.tsv
     """
-    from grisk_cli.commands.files import is_piped, or_stdin
+    from grisk_cli.commands.files import or_stdin
     from grisk_cli.formats.models.exports import write_published
     from grisk_cli.formats.models.model_files import write_model
     from grisk_cli.tuning.fitting import make_weights, refit_weights, scheme_named
 
     choice = inputs.choice(chosen)
-    needs = scheme_named(scheme, choice).needs
+    method = scheme_named(scheme, choice)
+    needs = method.needs
     refits = Needs.GENOTYPES in needs
     if (refits or calibrate) and not inputs.bfile:
         raise UsageError(f"{f'--scheme {scheme}' if refits else '--calibrate'} needs genotypes; give --bfile")
@@ -70,7 +71,12 @@ def weights(
         )
     if calibrate and style != "grisk":
         raise UsageError(f"--format {style} cannot hold a calibration; leave out --calibrate, or use --format grisk")
-    standalone = Needs.STATISTICS not in needs and not statistics and not is_piped()
+    if style == "plink" and (inheritance or method.inheritance) != "additive":
+        remedy = "--format pgs, or --inheritance additive" if refits else "--format pgs"
+        raise GriskError(
+            f"--format plink holds one weight per allele copy, and this model is not additive; use {remedy}"
+        )
+    standalone = Needs.STATISTICS not in needs and not (statistics or choice.everything or choice.needs_statistics)
     table = None if standalone else inputs.statistics(or_stdin(statistics, "the statistics from grisk assoc"))
     if table is None or refits:
         covariates = inputs.covariates(inputs.fileset.people, inputs.trait)

@@ -13,6 +13,9 @@ _ALIASES = {
     "XY": "XY",
     "MT": "MT",
     "M": "MT",
+    "0X": "X",  # PLINK can pad every name to two characters
+    "0Y": "Y",
+    "0M": "MT",
     "PAR1": "XY",
     "PAR2": "XY",
     "": "0",

@@ -1,13 +1,15 @@
 """What every model has, and the table of weights."""
 
 import math
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+import pyarrow as pa
 
 from grisk_cli.data.frames import data_frame
 from grisk_cli.data.inheritance import by_copies
+from grisk_cli.data.origin import Origin
 from grisk_cli.data.variants import Variants
 from grisk_cli.errors import GriskError, require_rows
 
@@ -58,6 +60,8 @@ class Model:
     variants: Variants
     frequency: np.ndarray | None = None  # of A1, in the training data
     unusable: np.ndarray | None = None  # rows that no fileset can match: haplotypes, diplotypes and interactions
+    other_ids: pa.Array | None = None  # a second ID to try for each variant, or `.`
+    origin: Origin | None = None
     exposures: list[Exposure] = field(default_factory=list)
     calibration: Calibration | None = None
     trait: str | None = None
@@ -65,11 +69,16 @@ class Model:
     about: dict[str, str] = field(default_factory=dict)  # the method and its settings, for people to read
 
     def __post_init__(self) -> None:
-        require_rows("variants", len(self.variants), frequency=self.frequency, unusable=self.unusable)
+        require_rows(
+            "variants", len(self.variants), frequency=self.frequency, unusable=self.unusable, other_ids=self.other_ids
+        )
 
-    def magnitudes(self) -> np.ndarray:
-        """How much each variant can move a score, relative to the others."""
-        return np.ones(len(self.variants))
+    def terms(self) -> np.ndarray:
+        """Weights that say how much each variant matters. Here they all count alike."""
+        return np.ones((len(self.variants), 1))
+
+    def without_frequencies(self) -> Self:
+        return replace(self, frequency=None, origin=None)
 
     def exposure(self, predictor: int) -> Exposure | None:
         return self.exposures[predictor - len(self.variants)] if predictor >= len(self.variants) else None
@@ -112,17 +121,18 @@ class WeightModel(Model):
     def table(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         return by_copies(self.weights[rows])
 
-    def magnitudes(self) -> np.ndarray:
-        if self.per_copy:
-            return np.abs(self.weights[:, 0])
-        none, one, two = self.weights.T
-        return np.maximum(np.maximum(np.abs(one - none), np.abs(two - one)), np.abs(two - none))
+    def terms(self) -> np.ndarray:
+        return self.weights
+
+    def without_frequencies(self) -> Self:
+        return replace(self, frequency=None, origin=None, missing=None)
 
     def columns(self) -> dict[str, Any]:
         unknown = np.full(len(self.variants), np.nan)
         columns = {**self.variants.columns(), "A1_FREQ": unknown if self.frequency is None else self.frequency}
         columns |= dict(zip(WEIGHT_COLUMNS, self.table().T, strict=True))
         columns["W_MISSING"] = unknown if self.missing is None else self.missing
+        columns |= {} if self.other_ids is None else {"OTHER_ID": self.other_ids}
         return columns | ({} if self.unusable is None else {"UNUSABLE": self.unusable.astype(np.int8)})
 
     def to_pandas(self) -> "pd.DataFrame":

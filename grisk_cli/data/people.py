@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from grisk_cli.errors import GriskError, counted, option, require_rows
 
 MALE, FEMALE = 1, 2
+_EXTREME = 1e250  # leaves room for effects, and their sums, to be numbers
 FAM_TRAIT = "fam"  # the name of a trait that a fileset itself holds
 
 
@@ -68,6 +69,10 @@ class Trait:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "values", values := _measurements(f"trait {self.name}", self.values))
+        if not 1 / _EXTREME < (largest := np.fmax.reduce(np.abs(values), initial=0) or 1) < _EXTREME:
+            raise GriskError(
+                f"trait {self.name} reaches {largest:g}, beyond the limit of 1e-250 to 1e250; change its unit"
+            )
         if self.binary and (odd := (values != 0) & (values != 1) & self.known).any():
             raise GriskError(
                 f"trait {self.name} holds {values[odd][0]:g}, but a case is 1, a control 0 and missing NaN; "

@@ -13,7 +13,13 @@ _RULES = RULES | {
     "odds_ratio": Range(1e-3, 1000),
     "frequency": Range(1e-6, 1 - 1e-6),
 }
+_MOST_LOCI = 50_000
 _AT_LEAST = Range(1, 2, whole=True)
+
+
+def require_loci(count: int) -> None:
+    if count > _MOST_LOCI:
+        raise UsageError(f"{count:,} loci and exposures are more than the limit of {_MOST_LOCI:,}")
 
 
 def _check(owner: Any, *names: str) -> None:
@@ -72,6 +78,7 @@ class Scenario:
         given = self.null_frequency if isinstance(self.null_frequency, tuple | list) else [self.null_frequency]
         bounds = [float(SHARE.check("null_frequency", bound)) for bound in given or [None]]
         object.__setattr__(self, "null_frequency", (min(bounds), max(bounds)))
+        require_loci(len(self.factors))
         names: set[str] = set()
         for name in (factor.name for factor in self.factors):
             if name.split() != [name] or name.upper() in ("FID", "IID") or name in names:

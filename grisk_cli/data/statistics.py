@@ -1,15 +1,17 @@
 """The statistics of an association scan."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
+from grisk_cli.data.covariate_names import covariate_label, labelled_covariates
 from grisk_cli.data.frames import data_frame
+from grisk_cli.data.origin import Origin
 from grisk_cli.data.variants import GrowingVariants, Variants
-from grisk_cli.errors import GriskError, require_rows
+from grisk_cli.errors import GriskError, option, require_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +33,8 @@ class Statistics:
     columns: dict[str, np.ndarray]
     status: np.ndarray  # indexes into STATUSES
     trait: str | None = None  # unknown for another program's table
-    covariates: int = 0  # how many a quantitative trait was adjusted for
+    covariates: str = ""  # their label; in tables of the first release, their number or nothing
+    origin: Origin | None = None
 
     def __post_init__(self) -> None:
         require_rows("variants", len(self.variants), FIT=self.status, **self.columns)
@@ -60,9 +63,34 @@ class Statistics:
     def fitted(self) -> np.ndarray:
         return self.status <= FIRTH
 
-    def is_adjusted(self, binary: bool) -> bool:
-        """For one of our own tables. That of cases and controls loses its counts when it is adjusted."""
-        return self.trait is not None and (self.covariates > 0 or (binary and not self.has_counts))
+    def require_covariates(self, names: Sequence[str], binary: bool) -> None:
+        """A fit of the chosen variants needs every covariate that their choice was adjusted for."""
+        if self.covariates.isdecimal() or not self.covariates:
+            lost_counts = self.trait is not None and binary and not self.has_counts
+            lacking = "covariates" * (len(names) < int(self.covariates or lost_counts))
+        else:
+            lacking = self.covariates * (
+                not labelled_covariates(self.covariates) <= labelled_covariates(covariate_label(names))
+            )
+        if lacking:
+            given = f"with {covariate_label(names)}" if names else "without them"
+            raise GriskError(
+                f"the statistics were adjusted for {lacking}, and a fit {given} would undo that; "
+                f"give the same {option('covariates')} here"
+            )
+
+    def with_effects(self, frequency: np.ndarray) -> "Statistics":
+        """With the effects that Z and the sample size imply at these frequencies, where the table has none.
+
+        They are log odds ratios if the effective size is known, and otherwise in standard deviations of the trait.
+        """
+        unknown, columns = np.full(len(self), np.nan), self.columns
+        z, size, effective = columns["Z"], columns.get("N", unknown), columns.get("N_EFF", unknown)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            error = 1 / np.sqrt(2 * frequency * (1 - frequency) * np.where(effective > 0, effective / 4, size + z**2))
+        derived = np.isnan(columns["BETA"]) & np.isfinite(z * np.where(error < np.inf, error, np.nan))
+        error = np.where(derived, error, columns["SE"])
+        return replace(self, columns=columns | {"BETA": np.where(derived, z * error, columns["BETA"]), "SE": error})
 
     @property
     def counts(self) -> np.ndarray:
@@ -84,7 +112,7 @@ class Statistics:
         labels |= {name: np.full(len(self), value) for name, value in self.constants().items()}
         return data_frame(self.variants.columns() | numbers | labels)
 
-    def constants(self) -> dict[str, str | int]:
+    def constants(self) -> dict[str, str]:
         """The columns that are the same in every row."""
-        columns: dict[str, str | int] = {"TRAIT": self.trait or "NA"}
+        columns: dict[str, str] = {"TRAIT": self.trait or "NA"}
         return columns | ({"COVARIATES": self.covariates} if self.covariates else {})

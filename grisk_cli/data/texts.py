@@ -40,3 +40,7 @@ def repeats(keys: pa.Array) -> np.ndarray:
 def first_repeat(keys: pa.Array) -> int | None:
     rows = repeats(keys)
     return int(rows[0]) if len(rows) else None
+
+
+def matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    return as_mask(pc.match_substring_regex(texts, pattern))

@@ -1,6 +1,5 @@
 """Lists of variants."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -60,11 +59,21 @@ class Variants:
         return f"{self.chrom[int(row)].as_py()}:{self.pos[row]}" if name in (".", "") else name
 
     def repeats(self) -> np.ndarray:
-        """The rows that an earlier row already names. Only those that share a position need a closer look."""
+        """The rows that an earlier row already names. Only those that share a position need a closer look.
+
+        A SNP is the same with its alleles in either order; an insertion and a deletion are not.
+        """
         pos = np.sort(self.pos)
-        suspects = np.flatnonzero(np.isin(self.pos, pos[1:][pos[1:] == pos[:-1]]))
-        texts = (pc.cast(column, "string") for column in self[suspects].columns().values())
+        if not len(shared := pos[1:][pos[1:] == pos[:-1]]):
+            return np.empty(0, int)
+        suspects = np.flatnonzero(np.isin(self.pos, shared))
+        some = self[suspects]
+        ordered, swapped = some.in_allele_order()
+        texts = (pc.cast(column, "string") for column in (*ordered.columns().values(), swapped & some.indels()))
         return suspects[repeats(pc.binary_join_element_wise(*texts, "\t"))]
+
+    def indels(self) -> np.ndarray:
+        return as_mask(pc.not_equal(pc.binary_length(self.a1), pc.binary_length(self.a2)))
 
     def in_allele_order(self) -> tuple["Variants", np.ndarray]:
         """With A1 the alphabetically later allele, as in every table we write; and which were swapped."""
@@ -77,12 +86,12 @@ class Variants:
 
 
 class GrowingVariants:
-    """Variants, with any arrays that have a row for each."""
+    """Variants, with any numpy or Arrow columns that have a row for each."""
 
     def __init__(self) -> None:
         self.count = 0
         self._texts, self._pos = [GrowingText() for _ in range(4)], GrowingArray()
-        self._arrays: defaultdict[str, GrowingArray] = defaultdict(GrowingArray)
+        self._arrays: dict[str, GrowingArray | GrowingText] = {}
 
     def add(self, variants: Variants, arrays: Mapping[str, np.ndarray] | None = None) -> None:
         self.count += len(variants)
@@ -91,7 +100,7 @@ class GrowingVariants:
         for text, column in zip(self._texts, (variants.chrom, variants.id, variants.a1, variants.a2), strict=True):
             text.add(column)
         for name, rows in (arrays or {}).items():
-            self._arrays[name].add(rows)
+            self._arrays.setdefault(name, GrowingText() if isinstance(rows, pa.Array) else GrowingArray()).add(rows)
 
     def whole(self) -> tuple[Variants, dict[str, np.ndarray]]:
         """With the arrays that every chunk had."""

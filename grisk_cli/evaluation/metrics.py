@@ -18,6 +18,7 @@ from grisk_cli.stats.covariates import complete_cases, covariate_basis, require_
 from grisk_cli.stats.regression import Fit, fit_linear, fit_logistic, fit_trait, logit, wald_test
 from grisk_cli.stats.risk import fit_line
 from grisk_cli.stats.roc import Z_95, Roc, auc, paired_test
+from grisk_cli.stats.units import standard_deviation, unit_of
 
 log = logging.getLogger(__name__)
 _BINARY = (
@@ -57,7 +58,8 @@ class _People:
     """The people who have a given score, and the model without it."""
 
     def __init__(self, trait: Trait, covariates: Sequence[Variable], report: bool) -> None:
-        self.known, self.binary, self.outcome = trait.known, trait.binary, trait.values[trait.known]
+        self.unit = 1.0 if trait.binary else unit_of(trait.values)
+        self.known, self.binary, self.outcome = trait.known, trait.binary, trait.values[trait.known] / self.unit
         self.basis = covariate_basis(covariates, trait.known, report)
         self.null = fit_trait(self.basis, self.outcome, trait.binary)
         self.empty = fit_trait(self.basis[:1], self.outcome, trait.binary) if covariates else self.null
@@ -106,7 +108,7 @@ def _measures(score: np.ndarray, people: _People, adjusted: bool, prevalence: fl
         row["N"] = len(outcome)
     if score.min() == score.max():
         return row
-    mean, spread = float(score.mean()), float(score.std(ddof=1))
+    mean, spread = float(score.mean()), standard_deviation(score, ddof=1)
     standard = (score - mean) / spread
     if people.binary:
         row["INTERCEPT"], row["SLOPE"], fit = fit_line(score, outcome, spread, people.start(standard, 0))
@@ -122,7 +124,7 @@ def _measures(score: np.ndarray, people: _People, adjusted: bool, prevalence: fl
         "R2": max(people.explained(fit) - people.explained(people.null), 0.0),
     }
     if not people.binary:
-        return row | {"BETA_PER_SD": effect, "SE": error}
+        return row | {"BETA_PER_SD": effect * people.unit, "SE": error * people.unit}
     row |= dict(
         zip(
             ("OR_PER_SD", "OR_LO", "OR_HI"),

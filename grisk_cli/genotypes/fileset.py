@@ -3,6 +3,7 @@
 Kernels are imported where they are used, so that commands which read no genotypes never load Numba.
 """
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -13,8 +14,11 @@ from grisk_cli.data.chromosomes import HUMAN_AUTOSOMES
 from grisk_cli.data.copies import MISSING
 from grisk_cli.data.people import People
 from grisk_cli.data.variants import Variants
+from grisk_cli.errors import counted
 from grisk_cli.genotypes.source import Source, row_bytes
 from grisk_cli.runtime.parallel import run_all, settings, spans
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,13 @@ class Fileset:
     def with_variants(self, chosen: np.ndarray) -> "Fileset":
         """Only the variants at these ascending numbers."""
         return replace(self, variants=self.variants[chosen], rows=chosen if self.rows is None else self.rows[chosen])
+
+    def distinct(self) -> "Fileset":
+        """For fits of many variants at once: without the rows that repeat another, which no model could tell apart."""
+        if not len(repeats := self.variants.repeats()):
+            return self
+        log.info(f"dropped {counted(len(repeats), 'variant')} (listed again in {self.name})")
+        return self.with_variants(np.delete(np.arange(len(self.variants)), repeats))
 
     def with_everyone(self) -> "Fileset":
         """With no one left out. Files must be of one size, and each keeps its order, so this serves only to count."""

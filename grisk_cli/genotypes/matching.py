@@ -1,104 +1,31 @@
 """Matching a model's variants to a fileset's. The one matcher, for every kind of model."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from grisk_cli.data.chromosomes import chromosome_names
+from grisk_cli.data.chromosomes import distinct_labels
 from grisk_cli.data.copies import allele_frequency
-from grisk_cli.data.texts import text_buffers
+from grisk_cli.data.texts import as_mask, is_among, matches, text_buffers
 from grisk_cli.data.variants import Variants
 from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.genotypes.match import Match
 from grisk_cli.genotypes.ploidy import has_y, is_male_only
 from grisk_cli.kernels import joining
-from grisk_cli.kernels.joining import BY_POSITION, FLIPPED, OTHER_ALLELES, PALINDROME, SEVERAL, SWAPPED, UNCALLED
+from grisk_cli.kernels.joining import FLIPPED, NO_ALLELES, OTHER_ALLELES, PALINDROME, SWAPPED
 from grisk_cli.runtime.parallel import run_all, spans
 
 log = logging.getLogger(__name__)
 LEAST_PEOPLE = 50  # for a frequency or a distribution to be taken from the scored cohort
 _MOST_MAF = 0.4  # for a frequency to show the strand
 _LEAST_WITNESSES = 20
-_REPEATED, _UNUSABLE = 128, 256
-_UNMATCHED_FATES = {
-    _UNUSABLE: "unusable",
-    _REPEATED: "repeated",
-    PALINDROME: "ambiguous_strand",
-    SEVERAL: "several_matches",
-    OTHER_ALLELES: "other_alleles",
-}
-FATES = ("matched", "swapped", "flipped", "flipped_swapped", *_UNMATCHED_FATES.values(), "absent")
-_FATE_OF_LOST = np.select(
-    [np.arange(2 * _UNUSABLE) & flag != 0 for flag in _UNMATCHED_FATES],
-    [FATES.index(fate) for fate in _UNMATCHED_FATES.values()],
-    FATES.index("absent"),
-).astype(np.uint8)
-
-
-@dataclass(frozen=True)
-class Match:
-    rows: np.ndarray  # for each of the model's variants, its number in the fileset or -1
-    flags: np.ndarray
-
-    def __getitem__(self, part: slice | np.ndarray) -> "Match":
-        return Match(self.rows[part], self.flags[part])
-
-    @property
-    def found(self) -> np.ndarray:
-        return self.rows >= 0
-
-    @property
-    def swapped(self) -> np.ndarray:
-        """Whether the model's A1 is the fileset's second allele."""
-        return self.flags & SWAPPED != 0
-
-    @property
-    def repeated(self) -> np.ndarray:
-        return self.flags & _REPEATED != 0
-
-    @property
-    def by_position(self) -> np.ndarray:
-        return self.flags & BY_POSITION != 0
-
-    @property
-    def in_place_with_other_alleles(self) -> np.ndarray:
-        return ~self.found & (self.flags & OTHER_ALLELES != 0)
-
-    @property
-    def witnesses(self) -> np.ndarray:
-        """The matches whose alleles show their strand."""
-        return self.found & (self.flags & (PALINDROME | UNCALLED) == 0)
-
-    @property
-    def shows_flips(self) -> bool:
-        return bool((self.flags[self.witnesses] & FLIPPED).any())
-
-    def repeats(self) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that found the same variant as an earlier row, and for each the first such row."""
-        taken = np.zeros(self.rows.max(initial=0) + 2, bool)
-        taken[self.rows] = True
-        if np.count_nonzero(taken[:-1]) == np.count_nonzero(self.found):
-            return np.empty(0, np.int32), np.empty(0, np.int32)
-        found = np.flatnonzero(self.found).astype(np.int32)
-        owner = np.empty(len(taken), np.int32)
-        owner[self.rows[found[::-1]]] = found[::-1]
-        first = owner[self.rows[found]]
-        return found[first != found], first[first != found]
-
-    def drop_repeats(self, rows: np.ndarray) -> None:
-        self.rows[rows], self.flags[rows] = -1, _REPEATED
-
-    def drop_unusable(self, rows: np.ndarray) -> None:
-        self.rows[rows], self.flags[rows] = -1, _UNUSABLE
-
-    def fates(self) -> np.ndarray:
-        """Indexes into FATES."""
-        fates = (self.flags & (SWAPPED | FLIPPED)).astype(np.uint8)
-        lost = ~self.found
-        fates[lost] = _FATE_OF_LOST[self.flags[lost]]
-        return fates
+_LIST, _MOST_ALLELES = "[,/]", 4
+_LAST_TWO_ALLELES = "^.*[:_]([ACGT]+)[:_/]([ACGT]+)$"
 
 
 def _frozen(array: np.ndarray) -> np.ndarray:
@@ -113,14 +40,36 @@ def _text(strings: pa.Array) -> joining.Text:
     return _frozen(offsets), _frozen(data)
 
 
-def _listing(variants: Variants, chrom: pa.Array) -> joining.Listing:
+def _listing(variants: Variants) -> joining.Listing:
+    """Some files name the pseudo-autosomal regions apart, but their positions are X's."""
+    chrom = variants.chrom
+    if "XY" in distinct_labels(chrom).to_pylist():
+        chrom = pc.if_else(pc.equal(chrom, "XY"), "X", chrom)
     return (
         _text(chrom),
         _frozen(np.ascontiguousarray(variants.pos)),
-        _text(variants.id),
-        _text(variants.a1),
-        _text(variants.a2),
+        *map(_text, (variants.id, variants.a1, variants.a2)),
+    )  # type: ignore[return-value]
+
+
+def _readings(variants: Variants) -> Iterator[tuple[np.ndarray, Variants]]:
+    """The rows with a list of alleles, such as G/T, as they read with each list's first, then its second..."""
+    rows = np.flatnonzero(matches(variants.a1, _LIST) | matches(variants.a2, _LIST))
+    some = variants[rows]
+    for skipped in range(_MOST_ALLELES if len(rows) else 0):
+        pattern = f"^(?:[^,/]+[,/]){{0,{skipped}}}([^,/]+).*$"
+        a1, a2 = (pc.replace_substring_regex(alleles, pattern, r"\1") for alleles in (some.a1, some.a2))
+        yield rows, replace(some, a1=a1, a2=a2)
+
+
+def _are_other_indels(ours: Variants, theirs: Variants) -> np.ndarray:
+    """An insertion and a deletion at one position have the same two alleles, so only their IDs can tell them apart."""
+    numbered = matches(ours.id, r"^rs\d+$") & matches(theirs.id, r"^rs\d+$") & as_mask(pc.not_equal(ours.id, theirs.id))
+    spelled, turned = (
+        pc.replace_substring_regex(ids, _LAST_TWO_ALLELES, order)
+        for ids, order in ((ours.id, r"\1 \2"), (theirs.id, r"\2 \1"))
     )
+    return numbered | (matches(ours.id, _LAST_TWO_ALLELES) & as_mask(pc.equal(spelled, turned)))
 
 
 class Matcher:
@@ -128,8 +77,12 @@ class Matcher:
 
     def __init__(self, fileset: Fileset) -> None:
         self.fileset = fileset
-        self._listing = _listing(fileset.variants, fileset.variants.chrom)
+        self._listing = _listing(fileset.variants)
+        self.everyone = fileset.subsets(np.ones((1, len(fileset.people)), bool)).masks[0]
         self._indexes: dict[bool, np.ndarray] = {}
+        self._missing = np.zeros(
+            len(fileset.variants), np.int32
+        )  # each variant's missing calls plus 1; 0 until counted
 
     def _index(self, by_position: bool) -> np.ndarray:
         if by_position not in self._indexes:
@@ -137,12 +90,38 @@ class Matcher:
             joining.build_index(self._listing, by_position, self._indexes[by_position], np.empty((3, 256), np.int64))
         return self._indexes[by_position]
 
-    def locate(self, variants: Variants) -> Match:
+    def locate(self, variants: Variants, other_ids: pa.Array | None = None) -> Match:
         """By ID where the alleles agree, else by position and alleles. A/T and C/G variants are taken as written."""
-        wanted = _listing(variants, chromosome_names(variants.chrom, self.fileset.autosomes))
-        match = Match(np.full(len(variants), -1, np.int32), np.zeros(len(variants), np.uint16))
+        variants = variants.with_autosomes(self.fileset.autosomes)
+        match = self._locate(variants)
+        if other_ids is not None and len(rows := np.flatnonzero(~match.found & ~is_among(other_ids, ["."]))):
+            self._retry(match, rows, replace(variants[rows], id=other_ids.take(rows)))
+        if any(
+            mark in text_buffers(alleles)[1].data.tobytes()
+            for alleles in (variants.a1, variants.a2)
+            for mark in (b",", b"/")
+        ):
+            lost = np.flatnonzero(~match.found)
+            for rows, reading in _readings(variants[lost]):
+                self._retry(match, lost[rows], reading)
+        return match
+
+    def _retry(self, match: Match, rows: np.ndarray, variants: Variants) -> None:
+        again = self._locate(variants)
+        better = again.found & ~match.found[rows]
+        match.rows[rows[better]], match.flags[rows[better]] = again.rows[better], again.flags[better]
+
+    def _locate(self, variants: Variants) -> Match:
+        wanted, match = (
+            _listing(variants),
+            Match(np.full(len(variants), -1, np.int32), np.zeros(len(variants), np.uint16)),
+        )
         self._search(wanted, False, np.arange(len(variants), dtype=np.int32), match)
-        self._search(wanted, True, np.flatnonzero(~match.found & (variants.pos > 0)).astype(np.int32), match)
+        self._search(wanted, True, todo := np.flatnonzero(~match.found & (variants.pos > 0)).astype(np.int32), match)
+        if len(todo) and len(rows := todo[match.found[todo] & variants.indels()[todo]]):
+            ours, theirs = variants[rows], self.fileset.variants[match.rows[rows]]
+            flipped = match.flags[rows] & FLIPPED != 0  # on the other strand an indel would start at another base
+            match.drop(rows[theirs.indels() & (flipped | _are_other_indels(ours, theirs))], OTHER_ALLELES)
         return match
 
     def _search(self, wanted: joining.Listing, by_position: bool, todo: np.ndarray, match: Match) -> None:
@@ -174,6 +153,22 @@ class Matcher:
             on_y.astype(int)
         ]
 
+    def note_missing(self, rows: np.ndarray, counts: np.ndarray) -> None:
+        """For a pass that has these rows in hand, so that they need not be read again."""
+        self._missing[rows] = counts + 1
+
+    def missing_calls(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How many calls each variant lacks, and how many it could have had."""
+        missing, people = self._missing[rows] - 1, np.full(len(rows), len(self.fileset.people), np.int32)
+        if len(todo := np.flatnonzero((missing < 0) | self.on_y[rows])):
+            counts, people[todo] = self.counts(rows[todo])
+            missing[todo] = people[todo] - counts.sum(axis=1)
+        return missing, people
+
+    def has_no_calls(self, rows: np.ndarray) -> np.ndarray:
+        missing, people = self.missing_calls(rows)
+        return (missing == people) & (people > 0)
+
     def frequency(self, match: Match) -> np.ndarray:
         """Of the model's A1 among this fileset's people; NaN where unmatched."""
         result = np.full(len(match.rows), np.nan)
@@ -189,7 +184,7 @@ class Matcher:
         reference: "Matcher | None" = None,
     ) -> None:
         """Keep, turn round or drop the matched A/T and C/G variants, whose alleles cannot show their strand."""
-        ambiguous = np.flatnonzero(match.found & (match.flags & (PALINDROME | UNCALLED) == PALINDROME))
+        ambiguous = np.flatnonzero(match.found & (match.flags & (PALINDROME | NO_ALLELES) == PALINDROME))
         if policy == "keep" or not len(ambiguous):
             return
         if policy == "auto" and not match.shows_flips:

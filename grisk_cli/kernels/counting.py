@@ -31,3 +31,17 @@ def count_genotypes(block: np.ndarray, masks: np.ndarray, sizes: np.ndarray, cou
             counts[row, subset, 0] = both
             counts[row, subset, 1] = high - both
             counts[row, subset, 2] = sizes[subset] - low - high + both
+
+
+@kernel
+def count_missing(block: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Each variant's missing calls among one subset, at a third of the cost of all its counts."""
+    whole, missing = block.shape[1] // 8, np.empty(len(block), np.int32)
+    for row in range(len(block)):
+        start, tail = row * block.shape[1], last_word(block, row)
+        count = popcount(tail & ~(tail >> np.uint64(1)) & mask[whole]) if whole < len(mask) else 0
+        for i in range(whole):
+            word = load_word(block, start + 8 * i)
+            count += popcount(word & ~(word >> np.uint64(1)) & mask[i])
+        missing[row] = count
+    return missing

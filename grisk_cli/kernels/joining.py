@@ -13,7 +13,7 @@ Text = tuple[np.ndarray, np.ndarray]
 Listing = tuple[Text, np.ndarray, Text, Text, Text]
 
 # The outcome for a variant, as flags.
-SWAPPED, FLIPPED, PALINDROME, BY_POSITION, OTHER_ALLELES, SEVERAL, UNCALLED = 1, 2, 4, 8, 16, 32, 64
+SWAPPED, FLIPPED, PALINDROME, BY_POSITION, OTHER_ALLELES, SEVERAL, NO_ALLELES = 1, 2, 4, 8, 16, 32, 64
 
 _UNKNOWN = 0
 _BASES = np.zeros(256, np.int64)  # complements sum to 5
@@ -104,7 +104,13 @@ def _compare(wanted: tuple[int, int, int, int], found: tuple[int, int, int, int]
             quality, flags = candidate, reading
     if (wanted[1] and wanted[2] == wanted[1] != wanted[0]) or (found[1] and found[2] == found[1] != found[0]):
         flags |= PALINDROME
-    return quality, flags | (UNCALLED if quality == 1 else 0)
+    return quality, flags | (NO_ALLELES if quality == 1 else 0)
+
+
+@inline
+def _same_alleles(one: tuple[int, int, int, int], other: tuple[int, int, int, int]) -> bool:
+    """Two bases may come in either order. Longer alleles in the other order turn an insertion into a deletion."""
+    return one == other or (one[0] == other[1] and one[1] == other[0] and 0 < one[0] <= 4 and 0 < one[1] <= 4)
 
 
 @inline
@@ -188,7 +194,7 @@ def find_variants(
                         best, best_quality, best_flags, tied = row, quality, reading, False
                     elif quality and quality == best_quality:
                         same_site = among[1][row] == among[1][best] and _same(among[0], row, among[0], best)
-                        tied |= not (same_site and _pair(among, row) == _pair(among, best))
+                        tied |= not (same_site and _same_alleles(_pair(among, row), _pair(among, best)))
                 slot = slot + 1 if slot + 1 < len(index) else 0
                 entry = index[slot]
             if tied:

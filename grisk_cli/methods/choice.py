@@ -21,6 +21,7 @@ class Choice:
     maf: float = 0
     min_info: float | None = None
     filters: VariantFilter = field(default_factory=VariantFilter)
+    min_match: float = 0.75
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -30,7 +31,9 @@ class Choice:
 
     @property
     def needs_statistics(self) -> bool:
-        return replace(self, everything=False, clump=self.clump or None) != Choice(filters=self.filters)
+        return replace(self, everything=False, clump=self.clump or None) != Choice(
+            filters=self.filters, min_match=self.min_match
+        )
 
     def require_panel(self, given: bool) -> None:
         if not given and self.clump_r2 != Choice.clump_r2:

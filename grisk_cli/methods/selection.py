@@ -1,8 +1,8 @@
 """Choosing a model's variants: filter, rank, clump, and take the best."""
 
 import logging
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from grisk_cli.genotypes.filters import apply_tests
 from grisk_cli.genotypes.ploidy import is_autosomal
 from grisk_cli.kernels.formulas import normal_neg_log10_p
 from grisk_cli.methods.choice import Choice
-from grisk_cli.population import clumping
+from grisk_cli.methods.sites import PanelSites, Sites
 
 log = logging.getLogger(__name__)
+LeftOut = Callable[[Variants], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -63,67 +64,24 @@ def _tests(statistics: Statistics, choice: Choice, evidence: np.ndarray) -> dict
     return tests
 
 
-class _Sites:
-    """The statistics' variants, thinned by their own positions."""
-
-    clumps_by = "distance"
-
-    def __init__(self, statistics: Statistics) -> None:
-        self._statistics, self.tests = statistics, dict[str, np.ndarray]()
-
-    def variants(self, numbers: np.ndarray) -> Variants:
-        return self._statistics.variants[numbers]
-
-    def frequency(self, numbers: np.ndarray) -> np.ndarray:
-        return self._statistics.columns["A1_FREQ"][numbers]
-
-    def distinct(self, ranked: np.ndarray) -> np.ndarray:
-        return np.delete(ranked, self.variants(ranked).repeats())
-
-    def leads(self, ranked: np.ndarray, choice: Choice) -> np.ndarray:
-        return ranked[clumping.by_distance(self.variants(ranked), choice.clump_kb)]
-
-    def selection(self, chosen: np.ndarray, about: dict[str, str]) -> Selection:
-        return Selection(self._statistics[chosen], about, self.frequency(chosen))
-
-
-class _PanelSites(_Sites):
-    """The same, found in a fileset, which gives their positions, their linkage and any missing frequencies."""
-
-    clumps_by = "r2"
-
-    def __init__(self, statistics: Statistics, fileset: Fileset) -> None:
-        from grisk_cli.genotypes.matching import Matcher
-
-        super().__init__(statistics)
-        self._fileset, self._matcher = fileset, Matcher(fileset)
-        self._match = self._matcher.locate(statistics.variants)
-        if self._match.shows_flips:
-            self._matcher.settle_strands("statistics", self._match, statistics.columns["A1_FREQ"])
-        self.tests = {f"not in {fileset.name}": self._match.found}
-
-    def variants(self, numbers: np.ndarray) -> Variants:
-        return self._fileset.variants[self._match.rows[numbers]]
-
-    def frequency(self, numbers: np.ndarray) -> np.ndarray:
-        frequency = super().frequency(numbers)
-        if (lacking := np.isnan(frequency)).any():
-            frequency[lacking] = self._matcher.frequency(self._match[numbers[lacking]])
-        return frequency
-
-    def distinct(self, ranked: np.ndarray) -> np.ndarray:
-        return np.delete(ranked, self._match[ranked].repeats()[0])
-
-    def leads(self, ranked: np.ndarray, choice: Choice) -> np.ndarray:
-        return ranked[clumping.by_linkage(self._fileset, self._match.rows[ranked], choice.clump_kb, choice.clump_r2)]
-
-    def selection(self, chosen: np.ndarray, about: dict[str, str]) -> Selection:
-        return replace(super().selection(chosen, about), rows=self._match.rows[chosen])
-
-
-def _candidates(statistics: Statistics, choice: Choice, evidence: np.ndarray, sites: _Sites) -> np.ndarray:
-    tests = choice.filters.tests(statistics.variants) | sites.tests | _tests(statistics, choice, evidence)
-    passed = apply_tests(tests, len(statistics))
+def _candidates(choice: Choice, evidence: np.ndarray, sites: Sites, left_out: LeftOut | None) -> np.ndarray:
+    statistics = sites.statistics
+    filters, own = choice.filters.tests(statistics.variants), _tests(statistics, choice, evidence)
+    if sites.tests:
+        unwanted = [~left_out(statistics.variants)] if left_out else []
+        wanted = np.flatnonzero(np.logical_and.reduce([*filters.values(), *own.values(), *unwanted]))
+        if choice.maf:
+            wanted = wanted[~(np.abs(statistics.columns["A1_FREQ"][wanted] - 0.5) > 0.5 - choice.maf)]
+        best = wanted if choice.top is None else next(_rankings(wanted, evidence, choice.top))[: choice.top]
+        sites.require_coverage(best, choice.min_match)
+    if "Z" in statistics.columns:
+        own["no frequency or sample size to turn Z into an effect"] = np.isfinite(statistics.columns["BETA"])
+        if not sites.tests and np.isnan(statistics.columns["BETA"]).all():
+            raise GriskError(
+                f"an effect follows from Z only with the allele's frequency; give {option('fileset', 'PANEL')}, "
+                f"or name its column with {option('columns', 'A1_FREQ=NAME')}"
+            )
+    passed = apply_tests(filters | sites.tests | own, len(statistics))
     if not choice.maf:
         return passed
     frequency = sites.frequency(passed)
@@ -147,13 +105,18 @@ def _rankings(candidates: np.ndarray, evidence: np.ndarray, top: int | None) -> 
 
 
 def select(
-    statistics: Statistics, choice: Choice, fileset: Fileset | None = None, clump_by_default: bool = True
+    statistics: Statistics,
+    choice: Choice,
+    fileset: Fileset | None = None,
+    clump_by_default: bool = True,
+    left_out: LeftOut | None = None,
 ) -> Selection:
+    """`left_out` marks the variants that the method itself took out of the fileset."""
     choice.require_panel(fileset is not None)
     evidence = _evidence(statistics, choice.rank_by)
-    sites = _Sites(statistics) if fileset is None else _PanelSites(statistics, fileset)
+    sites = Sites(statistics) if fileset is None else PanelSites(statistics, fileset)
     clump = (clump_by_default and not choice.everything) if choice.clump is None else choice.clump
-    for ranked in _rankings(_candidates(statistics, choice, evidence, sites), evidence, choice.top):
+    for ranked in _rankings(_candidates(choice, evidence, sites, left_out), evidence, choice.top):
         distinct = sites.distinct(ranked)
         chosen = (sites.leads(distinct, choice) if clump else distinct)[: choice.top]
         if len(chosen) == choice.top:
@@ -166,10 +129,11 @@ def select(
     if choice.top is not None and len(chosen) < choice.top:
         log.warning(f"{option('top')} is {choice.top}, but the choice ends at {counted(len(chosen), 'variant')}")
     log.info(f"chose {counted(len(chosen), 'variant')}")
-    return sites.selection(chosen, choice.settings(sites.clumps_by if clump else "no"))
+    about = choice.settings(sites.clumps_by if clump else "no")
+    return Selection(sites.statistics[chosen], about, sites.frequency(chosen), sites.rows(chosen))
 
 
-def _report_clumping(choice: Choice, sites: _Sites, chosen: np.ndarray, dropped: int) -> None:
+def _report_clumping(choice: Choice, sites: Sites, chosen: np.ndarray, dropped: int) -> None:
     rule = f" with r2 above {choice.clump_r2:g}" if sites.clumps_by == "r2" else f"; {option('fileset')} clumps by r2"
     log.info(f"dropped {counted(dropped, 'variant')} (clumped: within {choice.clump_kb:g} kb{rule})")
     if unplaced := (~sites.variants(chosen).placed()).sum():

@@ -69,3 +69,11 @@ def by_linkage(
     leads = np.ones(len(rows), bool)
     leads[ranks] = states == LEAD
     return leads
+
+
+def is_near(variants: Variants, rows: np.ndarray, others: np.ndarray, kb: float) -> np.ndarray:
+    """Whether each of these rows has one of the `others`, a mask, within reach."""
+    ranks, sites, window = _sites(variants, kb)
+    near, theirs = np.zeros(len(variants), bool), sites[others[ranks]]
+    near[ranks] = np.searchsorted(theirs, sites - window) < np.searchsorted(theirs, sites + window, "right")
+    return near[rows]

@@ -13,6 +13,7 @@ from grisk_cli.evaluation.ranking import best_rows, curves, headline
 from grisk_cli.reports.cells import short
 from grisk_cli.reports.figures import COLOURS, GREY, line_style, new_figure, size_axis
 from grisk_cli.stats.roc import Z_95, Roc
+from grisk_cli.stats.units import standard_deviation
 
 MOST_LINES = 7
 
@@ -74,7 +75,7 @@ def draw_means(axes: Axes, scores: Scores, trait: Trait, rows: list[Row]) -> Non
     for number, row in enumerate(shown):
         score, outcome = scores.paired(row["MODEL"], trait)
         points = [
-            (tenth, outcome[members].mean(), Z_95 * outcome.std() / members.sum() ** 0.5)
+            (tenth, outcome[members].mean(), Z_95 * standard_deviation(outcome) / members.sum() ** 0.5)
             for tenth, members in deciles(score)
         ]
         x, y, error = np.array(points).T

@@ -7,6 +7,21 @@ from pathlib import Path
 from grisk_cli.errors import GriskError
 
 LIMITS = {"people": 5_000_000, "variants": 100_000_000, "score columns": 10_000}
+# What SLURM, SGE, LSF, PBS Pro and Torque say that a job has.
+_CPU_COUNTS = (
+    "SLURM_CPUS_PER_TASK",
+    "SLURM_CPUS_ON_NODE",
+    "NSLOTS",
+    "LSB_DJOB_NUMPROC",
+    "NCPUS",
+    "PBS_NUM_PPN",
+    "PBS_NP",
+)
+
+
+def _allocated(name: str) -> int:
+    """0 if the scheduler does not say."""
+    return int(text) if (text := os.environ.get(name, "").strip()).isdecimal() else 0
 
 
 def _cgroup_settings(name: str, controller: str = "") -> Iterator[list[str]]:
@@ -22,7 +37,7 @@ def _cgroup_settings(name: str, controller: str = "") -> Iterator[list[str]]:
 
 
 def available_cpus() -> int:
-    """The least of the CPU affinity, the cgroup quota and SLURM's allocation."""
+    """The least of the CPU affinity, the cgroup quota and the scheduler's allocation."""
     counts = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
     old_style = zip(
         _cgroup_settings("cpu.cfs_quota_us", "cpu"), _cgroup_settings("cpu.cfs_period_us", "cpu"), strict=False
@@ -30,20 +45,18 @@ def available_cpus() -> int:
     for quota, period in [*_cgroup_settings("cpu.max"), *(quota + period for quota, period in old_style)]:
         if quota.isdigit():
             counts.append(int(quota) // int(period))
-    if (allocated := os.environ.get("SLURM_CPUS_PER_TASK", "")).isdigit():
-        counts.append(int(allocated))
-    return max(1, min(counts))
+    return max(1, min([*counts, *filter(None, map(_allocated, _CPU_COUNTS))]))
 
 
 def available_memory() -> int:
-    """Bytes: the least of the machine's memory, the cgroup limit and SLURM's allocation."""
+    """Bytes: the least of the machine's memory, the cgroup limit and the scheduler's allocation."""
     sizes = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     for (limit,) in [*_cgroup_settings("memory.max"), *_cgroup_settings("memory.limit_in_bytes", "memory")]:
         if limit.isdigit():
             sizes.append(int(limit))
-    if (allocated := os.environ.get("SLURM_MEM_PER_NODE", "")).isdigit() and int(allocated):
-        sizes.append(int(allocated) << 20)
-    return min(sizes)
+    cpus = _allocated("SLURM_CPUS_PER_TASK") or _allocated("SLURM_CPUS_ON_NODE") or 1
+    allocations = (_allocated("SLURM_MEM_PER_NODE"), _allocated("SLURM_MEM_PER_CPU") * cpus)
+    return min([*sizes, *(mebibytes << 20 for mebibytes in allocations if mebibytes)])
 
 
 def require_memory(size: float, job: str, remedy: str) -> None:

@@ -6,44 +6,17 @@ import numpy as np
 
 from grisk_cli.data.chromosomes import chromosome_names
 from grisk_cli.data.copies import allele_frequency, oriented
-from grisk_cli.data.models import Model, WeightModel
+from grisk_cli.data.models import Model
 from grisk_cli.data.people import Trait
-from grisk_cli.errors import GriskError, listing
+from grisk_cli.data.texts import is_among
+from grisk_cli.errors import GriskError, listing, option
+from grisk_cli.genotypes.coverage import magnitudes
 from grisk_cli.genotypes.fileset import Fileset
-from grisk_cli.genotypes.matching import FATES, Match
+from grisk_cli.genotypes.match import FATES, Match
+from grisk_cli.genotypes.matching import LEAST_PEOPLE, Matcher
 from grisk_cli.genotypes.ploidy import is_autosomal
 
 log = logging.getLogger(__name__)
-
-
-def drop_repeats(name: str, model: WeightModel, match: Match) -> None:
-    """A variant that is listed twice counts once if its weights agree, and is an error if they do not."""
-    later, first = match.repeats()
-    tables = [oriented(model.table(rows), match.swapped[rows]) for rows in (first, later)]
-    if len(differing := np.flatnonzero((tables[0] != tables[1]).any(axis=1))):
-        one, other = first[differing[0]], later[differing[0]]
-        raise GriskError(
-            f"{name}: variant {model.variants.name(other)} is listed twice with different weights "
-            f"(rows {one + 1} and {other + 1} below the header); keep one"
-        )
-    match.drop_repeats(later)
-
-
-def matched_shares(name: str, model: Model, match: Match, used: slice = slice(None)) -> tuple[float, float]:
-    """The shares of the variants and of the absolute weight that matched, among the rows `used`."""
-    match = match[used]
-    distinct, magnitudes = ~match.repeated, model.magnitudes()[used]
-    total = magnitudes.sum(where=distinct)
-    by_count = match.found.sum() / distinct.sum() if distinct.any() else 1.0
-    by_weight = magnitudes.sum(where=match.found) / total if total else by_count
-    fates = match.fates()
-    counts = {fate.replace("_", " "): np.count_nonzero(fates == code) for code, fate in enumerate(FATES) if code}
-    details = ", ".join(f"{count:,} {fate}" for fate, count in counts.items() if count)
-    log.info(
-        f"{name}: matched {match.found.sum():,} of {distinct.sum():,} variants ({by_count:.1%}), "
-        f"{by_weight:.1%} of the weight{f' ({details})' if details else ''}"
-    )
-    return float(by_count), float(by_weight)
 
 
 def likely_cause(model: Model, match: Match, fileset: Fileset, used: slice = slice(None)) -> str:
@@ -74,7 +47,7 @@ def likely_cause(model: Model, match: Match, fileset: Fileset, used: slice = sli
     return (
         "; ".join(causes)
         or "the heaviest unmatched variant is "
-        f"{variants.name(int(np.where(lost, model.magnitudes()[used], -1).argmax()))}"
+        f"{variants.name(int(np.where(lost, magnitudes(model.terms()[used]), -1).argmax()))}"
     )
 
 
@@ -98,3 +71,30 @@ def is_training_data(model: Model, match: Match, fileset: Fileset, trait: Trait 
         if np.isclose(frequencies, model.frequency[some, None], rtol=0, atol=2e-7).all(axis=0).any():
             return True
     return False
+
+
+def require_reference_sites(name: str, matcher: Matcher, match: Match, frequency: np.ndarray | None) -> None:
+    """A few people's VCF lists only the sites where one of them differs from the reference genome.
+
+    What is absent is then not unknown, and neither its mean nor nothing is right. PLINK 2 makes the reference
+    allele the second, so the sign is that no site has that allele alone.
+    """
+    fileset, found = matcher.fileset, np.flatnonzero(match.found)
+    absent = match.fates() == FATES.index("absent")
+    if len(fileset.people) >= LEAST_PEOPLE or not absent.any() or (frequency is None and len(fileset.people) > 1):
+        return
+    found = found[:: -(-len(found) // 2000) or 1]
+    counts = matcher.counts(match.rows[found])[0]
+    of_first = np.full(len(found), np.nan) if frequency is None else frequency[found]
+    of_first = np.nan_to_num(np.where(match.swapped[found], 1 - of_first, of_first), nan=0.5)
+    called = counts.any(axis=1) & ~is_among(fileset.variants.a2.take(match.rows[found]), ["0", "."])
+    expected = ((1 - of_first) ** (2 * counts.sum(axis=1)))[called].sum()
+    if expected > 7 and counts[called, 1:].any(axis=1).all():
+        raise GriskError(
+            f"{name}: {fileset.name} lacks the sites where it has two reference alleles, "
+            "as a VCF of variants only does "
+            f"({absent.sum():,} are absent, and none of the {match.found.sum():,} others is such a site); "
+            "call every site "
+            "of the score, as from a gVCF. If no effect allele is a reference allele, "
+            f"{option('missing', 'zero')} is right too"
+        )

@@ -8,7 +8,8 @@ import numpy as np
 from grisk_cli.data.models import Model, WeightModel
 from grisk_cli.data.people import Variable
 from grisk_cli.genotypes.fileset import Fileset
-from grisk_cli.genotypes.matching import Match, Matcher
+from grisk_cli.genotypes.match import Match
+from grisk_cli.genotypes.matching import Matcher
 from grisk_cli.scoring.options import Scoring
 from grisk_cli.scoring.structured import structured_scores
 from grisk_cli.scoring.sums import AlignedWeights, WeightAligner, add_up, running_scores
@@ -18,36 +19,40 @@ from grisk_cli.scoring.sums import AlignedWeights, WeightAligner, add_up, runnin
 class Request:
     """A model's columns on one fileset. They are filled in at once, or wait for the shared pass."""
 
+    terms: list[AlignedWeights]  # the matched variants
     columns: list[np.ndarray] = field(default_factory=list)
 
 
 class ScoreQueue:
     def __init__(self, fileset: Fileset) -> None:
         self.matcher = Matcher(fileset)
-        self._waiting: list[tuple[AlignedWeights, Request]] = []
+        self._waiting: list[Request] = []
 
     def request(
         self, model: Model, match: Match, frequency: np.ndarray | None, exposures: Sequence[Variable], options: Scoring
     ) -> Request:
         if not isinstance(model, WeightModel):
-            return Request([structured_scores(model, match, self.matcher.fileset, exposures)])
+            terms = AlignedWeights(match.rows, match.swapped, model.terms(), None, None, 1)[match.found]
+            return Request([terms], [structured_scores(model, match, self.matcher.fileset, exposures)])
         aligner = WeightAligner(model, match, self.matcher, frequency, options.missing == "zero")
         sizes = options.nested or [len(model.variants)]
         if model.ensemble and model.calibration:
-            parts = running_scores(self.matcher, [aligner.build(row, row + 1) for row in range(sizes[-1])])
-            return Request(_ensemble(parts, model.calibration.intercept, sizes))
+            segments = [aligner.build(row, row + 1) for row in range(sizes[-1])]
+            return Request(
+                segments, _ensemble(running_scores(self.matcher, segments), model.calibration.intercept, sizes)
+            )
         if options.nested:
             segments = [aligner.build(start, stop) for start, stop in zip([0, *sizes], sizes, strict=False)]
-            return Request(list(running_scores(self.matcher, segments)))
-        self._waiting.append((aligner.build(), Request()))
-        return self._waiting[-1][1]
+            return Request(segments, list(running_scores(self.matcher, segments)))
+        self._waiting.append(Request([aligner.build()]))
+        return self._waiting[-1]
 
     def run(self) -> None:
         if self._waiting:
-            totals = add_up(self.matcher, [one for one, _ in self._waiting], "Scoring")
+            totals = add_up(self.matcher, [request.terms[0] for request in self._waiting], "Scoring")
             while totals:
-                one, request = self._waiting.pop()
-                request.columns.append(totals.pop() / one.scale)
+                request = self._waiting.pop()
+                request.columns.append(totals.pop() / request.terms[0].scale)
 
 
 def _ensemble(parts: Iterable[np.ndarray], intercept: float, sizes: Sequence[int]) -> list[np.ndarray]:

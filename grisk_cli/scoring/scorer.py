@@ -1,7 +1,7 @@
 """Scoring models on a fileset. Each is matched and reduced as it is added, so that many fit in memory."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -12,11 +12,15 @@ from grisk_cli.data.people import Trait, Variable
 from grisk_cli.data.scores import Scores
 from grisk_cli.errors import GriskError, UsageError, option, require_kind
 from grisk_cli.genotypes.fileset import Fileset
-from grisk_cli.genotypes.matching import LEAST_PEOPLE, Match, Matcher
+from grisk_cli.genotypes.frequencies import frequencies_hold
+from grisk_cli.genotypes.match import UNUSABLE, WITHOUT_CALLS, Match
+from grisk_cli.genotypes.matching import LEAST_PEOPLE, Matcher
 from grisk_cli.runtime.resources import require_memory, require_within_limit
 from grisk_cli.scoring import checks
+from grisk_cli.scoring.accounts import Account, what_is_added
 from grisk_cli.scoring.options import Scoring
 from grisk_cli.scoring.queue import Request, ScoreQueue
+from grisk_cli.scoring.repeats import drop_absent_repeats, settle_repeats
 from grisk_cli.scoring.standing import standing
 from grisk_cli.stats.risk import probabilities
 
@@ -30,7 +34,10 @@ class _Job:
     scores: Request
     calibration: Calibration | None
     comparable: Request  # the scores that z and percentile place
-    among: Request | NormalDist
+    panel: Request | None  # the scores that they are placed among, if not these people's
+    stored: Calibration | None  # the model's own, for its controls
+    account: Account
+    added: tuple[str, str]
 
 
 class Scorer:
@@ -46,53 +53,65 @@ class Scorer:
         self._on_training_data = on_training_data
         self._fileset, self._options, self._trait = fileset, options or Scoring(), trait
         self._scored, self._panel = ScoreQueue(fileset), ScoreQueue(reference) if reference else None
+        self._places = bool({"z", "percentile"} & set(self._options.add))
         self._jobs: dict[str, _Job] = {}
         self._refusals: dict[str, str] = {}
 
     def add(self, name: str, model: Model, exposures: Sequence[Variable] = ()) -> Match:
         """Match a model and queue its sum. One that matches too little is refused by `finish`."""
-        options, matcher = self._options, self._scored.matcher
+        options, matcher, panel = self._options, self._scored.matcher, self._panel
         self._fileset.people.require_values(*exposures)
         self._check(name, model)
         calibration = None
         if options.decision.needs_probability(options.add):
             calibration = options.decision.calibration(name, model, bool(options.nested))
-        match = self._match(name, model, matcher)
+        model, match = self._match(name, model, matcher)
+        frequency, panel_match = model.frequency, None
+        if panel:
+            model, panel_match = self._match(f"{name} in the reference", model, panel.matcher)
+            frequency = panel.matcher.frequency(panel_match)
+            panel_match.drop(np.flatnonzero(panel_match.found & np.isnan(frequency)), WITHOUT_CALLS)
+            if model.frequency is not None:
+                frequency = np.where(np.isnan(frequency), model.frequency, frequency)
+        if options.missing == "mean":
+            checks.require_reference_sites(name, matcher, match, frequency)
         used = slice(options.nested[-1] if options.nested else None)
-        by_count, by_weight = checks.matched_shares(name, model, match, used)
-        if min(by_count, by_weight) < options.min_match or by_count == 0:
-            self._refusals[name] = (
-                f"{name}: only {by_count:.1%} of its variants and {by_weight:.1%} of its "
-                f"weight are in {self._fileset.name}, "
-                f"under {option('min_match')} {options.min_match:g}; "
-                f"{checks.likely_cause(model, match, self._fileset, used)}"
-            )
+        account = Account(name, model, match, frequency, used)
+        if account.coverage.falls_short(options.min_match):
+            self._refuse(account, checks.likely_cause(model, match, self._fileset, used))
             return match
         if checks.is_training_data(model, match, self._fileset, self._trait):
             log.warning(
                 f"{name}: these people are its training data (the allele frequencies are "
                 f"the same), so {self._on_training_data}"
             )
-        frequency, panel_match = model.frequency, None
-        if self._panel:
-            panel_match = self._match(f"{name} in the reference", model, self._panel.matcher)
-            frequency = self._panel.matcher.frequency(panel_match)
-            if model.frequency is not None:
-                frequency = np.where(np.isnan(frequency), model.frequency, frequency)
 
         def request(queue: ScoreQueue, match: Match) -> Request:
             return queue.request(model, match, frequency, exposures, options)
 
-        scores = comparable = request(self._scored, match)
-        among: Request | NormalDist = scores
-        if {"z", "percentile"} & set(options.add):
-            if self._panel and panel_match:
-                comparable, among = self._against_panel(name, model, match, panel_match, self._panel, request, scores)
-            else:
-                among = self._stored_controls(name, model, by_weight) or scores
-        names = [f"{name}@{size}" for size in options.nested] or [name]
-        self._jobs[name] = _Job(names, scores, calibration, comparable, among)
+        scores = request(self._scored, match)
+        comparable, among = scores, None
+        if self._places and panel and panel_match:
+            own, theirs = self._in_both(name, model, match, panel_match, frequency, panel.matcher.fileset)
+            comparable = scores if own.found.sum() == match.found.sum() else request(self._scored, own)
+            among = request(panel, theirs)
+        names, added = (
+            [f"{name}@{size}" for size in options.nested] or [name],
+            what_is_added(model, bool(panel), options.missing),
+        )
+        self._jobs[name] = _Job(names, scores, calibration, comparable, among, model.calibration, account, added)
         return match
+
+    def with_calls_counted(self, match: Match) -> Match:
+        """A copy in which the variants without calls are unmatched. It takes a pass of its own."""
+        counted, found = Match(match.rows.copy(), match.flags.copy()), np.flatnonzero(match.found)
+        counted.drop(found[self._scored.matcher.has_no_calls(match.rows[found])], WITHOUT_CALLS)
+        return counted
+
+    def _refuse(self, account: Account, cause: str) -> None:
+        account.report()
+        shortfall = account.coverage.shortfall(self._fileset.name, self._options.min_match)
+        self._refusals[account.name] = f"{account.name}: {shortfall}; {cause}"
 
     def _check(self, name: str, model: Model) -> None:
         nested = self._options.nested
@@ -110,50 +129,52 @@ class Scorer:
             8 * columns * len(self._fileset.people), f"a table of {columns:,} scores", "ask for fewer at a time"
         )
 
-    def _match(self, name: str, model: Model, matcher: Matcher) -> Match:
-        match = matcher.locate(model.variants)
+    def _match(self, name: str, model: Model, matcher: Matcher) -> tuple[Model, Match]:
+        """The model comes back without frequencies that proved wrong, and with the parts of one effect added up."""
+        match = matcher.locate(model.variants, model.other_ids)
         if model.unusable is not None:
-            match.drop_unusable(model.unusable)
+            match.drop(model.unusable, UNUSABLE)
+        if model.frequency is not None and not frequencies_hold(name, matcher, match, model.frequency, model.origin):
+            model = model.without_frequencies()
         panel = self._panel.matcher if self._panel and matcher is not self._panel.matcher else None
         matcher.settle_strands(name, match, model.frequency, self._options.ambiguous, panel)
         if isinstance(model, WeightModel):
-            checks.drop_repeats(name, model, match)
-        return match
+            model = weights = settle_repeats(model, match)
+            if self._panel or weights.frequency is not None:
+                drop_absent_repeats(weights, match)
+        return model, match
 
-    def _against_panel(
-        self,
-        name: str,
-        model: Model,
-        match: Match,
-        panel_match: Match,
-        panel: ScoreQueue,
-        request: Callable[[ScoreQueue, Match], Request],
-        scores: Request,
-    ) -> tuple[Request, Request]:
-        """The cohort's and the panel's scores over the variants that both have."""
+    def _in_both(
+        self, name: str, model: Model, match: Match, panel_match: Match, frequency: np.ndarray | None, panel: Fileset
+    ) -> tuple[Match, Match]:
+        """The two matches, cut down to the variants that both filesets have."""
         if model.exposures:
             raise UsageError(
                 f"{name} uses exposures, which a reference panel does not have; leave out {option('reference')}"
             )
+        if len(self._fileset.people) >= LEAST_PEOPLE:  # among a few, a variant may lack calls by chance
+            match = self.with_calls_counted(match)
         both = match.found & panel_match.found
         own, theirs = (Match(np.where(both, one.rows, -1), one.flags) for one in (match, panel_match))
-        if min(checks.matched_shares(f"{name} in both filesets", model, own)) < max(self._options.min_match, 1e-12):
+        account = Account(f"{name} in both filesets", model, own, frequency)
+        account.report()
+        if account.coverage.falls_short(self._options.min_match):
+            shortfall = account.coverage.shortfall("both the fileset and the reference", self._options.min_match)
             raise GriskError(
-                f"{name}: too little of it is in the reference; "
-                f"{checks.likely_cause(model, panel_match, panel.matcher.fileset)}"
+                f"{name}: too little of it is in the reference: {shortfall}; "
+                f"{checks.likely_cause(model, panel_match, panel)}"
             )
-        log.info(
-            f"{name}: z and percentile are against the {len(panel.matcher.fileset.people):,} people of the reference"
-        )
-        return scores if both.sum() == match.found.sum() else request(self._scored, own), request(panel, theirs)
+        log.info(f"{name}: z and percentile are against the {len(panel.people):,} people of the reference")
+        return own, theirs
 
-    def _stored_controls(self, name: str, model: Model, share: float) -> NormalDist | None:
-        stored, options = model.calibration, self._options
+    def _stored_controls(self, name: str, job: _Job) -> NormalDist | None:
+        stored, options, enough = job.stored, self._options, len(self._fileset.people) >= LEAST_PEOPLE
+        share = job.account.coverage.shares[1] if enough else job.account.share_present
         whole = not options.nested and options.missing == "mean" and share >= _SHARE_FOR_STORED_CONTROLS
         if whole and stored and stored.control_mean is not None and stored.control_sd and stored.control_sd > 0:
             log.info(f"{name}: z and percentile are against the controls stored in the model")
             return NormalDist(stored.control_mean, stored.control_sd)
-        if len(self._fileset.people) < LEAST_PEOPLE:
+        if not enough:
             raise GriskError(
                 f"{name}: z and percentile need people to compare with, and {len(self._fileset.people)} are too few; "
                 f"give {option('reference', 'PANEL')}, or a model made with {option('calibrate')} that matches in full"
@@ -161,35 +182,45 @@ class Scorer:
         log.info(f"{name}: z and percentile are against the {len(self._fileset.people):,} people scored")
         return None
 
-    def finish(self, remedies: Sequence[str] = ()) -> Scores:
-        """`remedies` are the caller's own for a poor match."""
+    def _stop_at_refusals(self, remedies: Sequence[str]) -> None:
         if self._refusals and not (self._options.skip_unmatched and self._jobs):
             remedy = "; ".join([*remedies, *[f"{option('skip_unmatched')} scores the other models"] * bool(self._jobs)])
             raise GriskError(f"{next(iter(self._refusals.values()))}{remedy and f' ({remedy})'}")
+
+    def finish(self, remedies: Sequence[str] = ()) -> Scores:
+        """`remedies` are the caller's own for a poor match."""
+        self._stop_at_refusals(remedies)
         if not self._jobs:
             raise UsageError("there is no model to score; the result of read_models can be used only once")
-        for refusal in self._refusals.values():
-            log.warning(f"skipped {refusal}")
         for queue in filter(None, (self._scored, self._panel)):
             queue.run()
+        for name, job in list(self._jobs.items()):
+            job.account.count_calls(self._scored.matcher, job.scores.terms)
+            if job.account.coverage.falls_short(self._options.min_match):
+                self._refuse(
+                    self._jobs.pop(name).account, f"{job.account.without_calls:,} of its variants have no calls"
+                )
+            else:
+                job.account.report(*job.added)
+        self._stop_at_refusals(remedies)
+        for refusal in self._refusals.values():
+            log.warning(f"skipped {refusal}")
         columns = {}
-        for job in self._jobs.values():
+        for model_name, job in self._jobs.items():
+            controls = self._stored_controls(model_name, job) if self._places and not job.panel else None
             for number, name in enumerate(job.names):
                 columns[name] = job.scores.columns[number]
-                columns |= {f"{name}:{extra}": values for extra, values in self._extras(job, number).items()}
+                columns |= {f"{name}:{extra}": values for extra, values in self._extras(job, number, controls).items()}
         return Scores(self._fileset.people, self._trait, columns)
 
-    def _extras(self, job: _Job, number: int) -> dict[str, np.ndarray]:
+    def _extras(self, job: _Job, number: int, controls: NormalDist | None) -> dict[str, np.ndarray]:
         wanted, scores, extras = self._options.add, job.scores.columns[number], {}
         if job.calibration:
             extras["probability"] = probabilities(scores, job.calibration)
         if "class" in wanted:
             extras["class"] = self._options.decision.classes(scores, job.calibration)
-        if {"z", "percentile"} & set(wanted):
-            extras |= standing(
-                job.comparable.columns[number],
-                job.among if isinstance(job.among, NormalDist) else job.among.columns[number],
-            )
+        if self._places:
+            extras |= standing(job.comparable.columns[number], controls or (job.panel or job.scores).columns[number])
         return {extra: extras[extra] for extra in wanted}
 
 

@@ -12,7 +12,7 @@ from grisk_cli.data.people import Variable
 from grisk_cli.data.structured import GroupsModel, NetworkModel, RiskPath
 from grisk_cli.errors import GriskError, listing, option
 from grisk_cli.genotypes.fileset import Fileset
-from grisk_cli.genotypes.matching import Match
+from grisk_cli.genotypes.match import Match
 from grisk_cli.runtime.parallel import spans
 
 log = logging.getLogger(__name__)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from queue import SimpleQueue
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +12,11 @@ from grisk_cli.data.copies import allele_frequency, mean_weight, oriented
 from grisk_cli.data.inheritance import by_copies
 from grisk_cli.data.models import WeightModel
 from grisk_cli.errors import GriskError, option
-from grisk_cli.genotypes.matching import LEAST_PEOPLE, Match, Matcher
+from grisk_cli.genotypes.match import Match
+from grisk_cli.genotypes.matching import LEAST_PEOPLE, Matcher
 from grisk_cli.genotypes.ploidy import has_y, is_haploid, is_male_only
 from grisk_cli.kernels.bits import LANES
+from grisk_cli.kernels.counting import count_missing
 from grisk_cli.kernels.lookup import ROWS_PER_VISIT, add_scores, aligned_zeros, place_weights
 from grisk_cli.runtime.parallel import run_all, settings, spans
 from grisk_cli.runtime.resources import require_memory
@@ -27,14 +30,15 @@ class AlignedWeights:
     swapped: np.ndarray
     weights: np.ndarray  # as in WeightModel
     missing: np.ndarray | None  # None or NaN where the cohort's own frequency decides
+    frequency: np.ndarray | None  # for judging the match, once the pass has shown which variants have no calls
     scale: float
     unmatched: tuple[int, int] = (0, 0)  # what the absent variants add: to everyone, and on Y to males
 
     def __getitem__(self, kept: np.ndarray | slice) -> "AlignedWeights":
-        missing = None if self.missing is None else self.missing[kept]
-        return replace(
-            self, rows=self.rows[kept], swapped=self.swapped[kept], weights=self.weights[kept], missing=missing
-        )
+        columns: dict[str, Any] = {
+            name: value[kept] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        return replace(self, **columns)
 
 
 def fixed_point_scale(model: WeightModel) -> float:
@@ -45,41 +49,46 @@ def fixed_point_scale(model: WeightModel) -> float:
         np.maximum(sizes, np.abs(column), out=sizes)
     if model.missing is not None:
         np.fmax(sizes, np.abs(model.missing), out=sizes)
-    largest = max(float(sizes.max(initial=0)), 1e-200)
+    largest = max(float(sizes.max(initial=0)), 1e-280)
     sizes *= 1024 / largest
     return 2.0 ** (62 - math.frexp(max(np.ceil(sizes, out=sizes).sum(), 1) * largest / 1024)[1])
 
 
 class WeightAligner:
-    """Turns a matched model, or any run of its rows, into AlignedWeights."""
+    """Turns a matched model, or any run of its rows, into AlignedWeights.
+
+    A missing call and an unmatched variant both add the model's own mean, or else that at `frequency`.
+    """
 
     def __init__(
         self, model: WeightModel, match: Match, matcher: Matcher, frequency: np.ndarray | None, zero_missing: bool
     ) -> None:
-        self._match, self._scale, self._weights = match, fixed_point_scale(model), model.weights
-        if model.per_copy and (haploid := is_haploid(matcher.fileset.variants)).any():
-            self._weights = np.where((match.found & haploid[match.rows])[:, None], model.weights / 2, model.weights)
-        self._missing = self._stated = None if zero_missing else model.missing
-        if zero_missing:
-            self._missing = np.zeros(len(match.rows))
-        elif frequency is not None and (model.missing is None or np.isnan(model.missing).any()):
+        self._match, self._scale, self._weights, self._frequency = (
+            match,
+            fixed_point_scale(model),
+            model.weights,
+            frequency,
+        )
+        variants = model.variants.with_autosomes(matcher.fileset.autosomes)
+        self._on_y, haploid = is_male_only(variants), is_haploid(matcher.fileset.variants)
+        if model.per_copy and (haploid.any() or frequency is not None):
+            halved = np.where(match.found, haploid[match.rows], is_haploid(variants))
+            self._weights = (
+                np.where(halved[:, None], model.weights / 2, model.weights) if halved.any() else model.weights
+            )
+        self._means = np.zeros(len(match.rows)) if zero_missing else model.missing
+        if frequency is not None and (self._means is None or np.isnan(self._means).any()):
             means = mean_weight(self._weights, frequency)
-            self._missing = means if model.missing is None else np.where(np.isnan(model.missing), means, model.missing)
-        if self._stated is not None:
-            self._on_y = is_male_only(model.variants.with_autosomes(matcher.fileset.autosomes))
+            self._means = means if self._means is None else np.where(np.isnan(self._means), means, self._means)
 
     def build(self, start: int = 0, stop: int | None = None) -> AlignedWeights:
         part = slice(start, stop)
         piece, unmatched = self._match[part], (0, 0)
-        if self._stated is not None:
-            absent = ~piece.found & ~piece.repeated
-            means, on_y = (
-                np.rint(np.nan_to_num(self._stated[part][absent]) * self._scale).astype(np.int64),
-                self._on_y[part][absent],
-            )
-            unmatched = (int(means[~on_y].sum()), int(means[on_y].sum()))
-        missing = None if self._missing is None else self._missing[part]
-        whole = AlignedWeights(piece.rows, piece.swapped, self._weights[part], missing, self._scale, unmatched)
+        means, frequency = (None if values is None else values[part] for values in (self._means, self._frequency))
+        if means is not None and (absent := ~piece.found & ~piece.repeated).any():
+            added, on_y = np.rint(np.nan_to_num(means[absent]) * self._scale).astype(np.int64), self._on_y[part][absent]
+            unmatched = (int(added[~on_y].sum()), int(added[on_y].sum()))
+        whole = AlignedWeights(piece.rows, piece.swapped, self._weights[part], means, frequency, self._scale, unmatched)
         if not (piece.rows[1:] > piece.rows[:-1]).all():
             order = piece.rows.astype(np.int64)
             order <<= 32
@@ -148,6 +157,7 @@ class _Pass:
         try:
             for span in spans(len(rows), -(-self._fileset.block_rows // ROWS_PER_VISIT) * ROWS_PER_VISIT):
                 block = self._fileset.read(rows[span])
+                self._matcher.note_missing(rows[span], count_missing(block, self._matcher.everyone))
                 for table, total in zip(tables, totals, strict=True):
                     add_scores(block, table[span.start :], total)
         finally:
@@ -173,10 +183,9 @@ class _Pass:
     def _cohort_means(
         self, one: AlignedWeights, counts: np.ndarray, people: np.ndarray, missing: np.ndarray
     ) -> np.ndarray:
-        if (
-            len(self._fileset.people) < LEAST_PEOPLE
-            and (needed := np.isnan(missing) & (counts.sum(axis=1) < people)).any()
-        ):
+        called = counts.sum(axis=1)
+        needed = np.isnan(missing) & (called < people) & ((called > 0) | (people < 3))  # with no calls it is unmatched
+        if len(self._fileset.people) < LEAST_PEOPLE and needed.any():
             raise GriskError(
                 f"{self._fileset.variants.name(one.rows[needed.argmax()])} has a missing call, "
                 "the model gives no allele frequency, and "

@@ -8,6 +8,7 @@ import numpy as np
 from grisk_cli.data.people import People, Trait, Variable
 from grisk_cli.errors import GriskError, counted, listing
 from grisk_cli.runtime.resources import require_memory
+from grisk_cli.stats.units import unitless
 
 log = logging.getLogger(__name__)
 _COLLINEAR = 1e-8  # the share of a column's variance that others leave unexplained
@@ -30,7 +31,7 @@ def _is_trait(variable: Variable, trait: Trait) -> bool:
     both = trait.known & ~np.isnan(variable.values)
     values, outcome = variable.values[both], trait.values[both]
     varied = len(values) >= 20 and np.ptp(values) > 0 and np.ptp(outcome) > 0
-    recoded = varied and abs(np.corrcoef(values, outcome)[0, 1]) > 1 - 1e-9
+    recoded = varied and abs(np.corrcoef(unitless(values), unitless(outcome))[0, 1]) > 1 - 1e-9
     return bool(recoded) or variable.name.lower().split() == trait.name.lower().split()
 
 

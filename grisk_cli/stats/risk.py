@@ -7,6 +7,7 @@ import numpy as np
 from grisk_cli.data.models import Calibration
 from grisk_cli.errors import GriskError
 from grisk_cli.stats.regression import Fit, fit_logistic, logit, sigmoid
+from grisk_cli.stats.units import standard_deviation
 
 
 def fit_line(
@@ -22,9 +23,9 @@ def fit_line(
 def fit_calibration(scores: np.ndarray, outcome: np.ndarray) -> Calibration:
     if scores.min() == scores.max():
         raise GriskError("cannot calibrate a score that is the same for everyone")
-    intercept, slope, _ = fit_line(scores, outcome, scores.std())
+    intercept, slope, _ = fit_line(scores, outcome, standard_deviation(scores))
     controls = scores[outcome == 0]
-    control_sd = float(controls.std(ddof=1)) if len(controls) > 1 else None
+    control_sd = standard_deviation(controls, ddof=1) if len(controls) > 1 else None
     return Calibration(intercept, slope, float(outcome.mean()), False, float(controls.mean()), control_sd)
 
 

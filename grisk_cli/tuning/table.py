@@ -35,6 +35,7 @@ class Method:
     needs: Needs
     sizes: Sizes | None = None  # None if it finds its own
     per_variant: bool = False
+    inheritance: str = "additive"  # of its weights, unless the user chooses
     command: str = "weights"
     together: str | None = None  # a function that fits several folds at less cost than one by one
     check_room: str | None = None  # one that refuses a fileset too large for the job's memory
@@ -65,6 +66,7 @@ METHODS = {
             "joint",
             "joint.bayesian:joint",
             Needs.GENOTYPES,
+            inheritance="learnt",
             together="joint.bayesian:joint_fits",
             check_room="joint.sampler:require_room",
         ),

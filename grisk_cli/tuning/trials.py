@@ -26,7 +26,7 @@ class Trial:
 
     @staticmethod
     def of(model: Model, fileset: Fileset) -> "Trial":
-        return Trial(len(model.variants), score(model, fileset).columns["SCORE"])
+        return Trial(len(model.variants), score(model, fileset, Scoring(min_match=0)).columns["SCORE"])
 
 
 def with_statistics(training: Training, methods: Sequence[Method]) -> Training:
@@ -39,7 +39,7 @@ def with_statistics(training: Training, methods: Sequence[Method]) -> Training:
 
 def at_size(training: Training, method: Method, size: int) -> Training:
     statistics = training.statistics if Needs.STATISTICS in method.needs else None
-    choice = Choice(top=size, clump=method.sizes.clump) if method.sizes else Choice()
+    choice = Choice(top=size, clump=method.sizes.clump, min_match=0) if method.sizes else Choice(min_match=0)
     return replace(training, statistics=statistics, choice=choice)
 
 
@@ -57,7 +57,7 @@ def _nested_trials(training: Training, methods: Sequence[Method]) -> dict[Settin
     largest = at_size(training, methods[0], wanted[-1])
     models = [(method.name, fit_model(method, largest)) for method in methods]
     sizes = {size: min(size, len(largest.selection.statistics)) for size in wanted}
-    columns = score(models, fileset, Scoring(nested=sorted(set(sizes.values())))).columns
+    columns = score(models, fileset, Scoring(sorted(set(sizes.values())), min_match=0)).columns
     return {
         (method.name, size): Trial(reached, columns[f"{method.name}@{reached}"])
         for method in methods

@@ -22,6 +22,7 @@ from grisk_cli.stats.covariates import complete_cases, covariate_basis, require_
 from grisk_cli.stats.resampling import Resampler
 from grisk_cli.stats.risk import fit_calibration, flat_calibration
 from grisk_cli.stats.roc import auc, null_z
+from grisk_cli.stats.units import unitless
 from grisk_cli.tuning.fitting import fit_model, function_named
 from grisk_cli.tuning.table import METHODS, TUNED_BY_DEFAULT, Method, Needs
 from grisk_cli.tuning.trials import Setting, Trial, at_size, cross_validate, with_statistics
@@ -124,7 +125,7 @@ def _curve(
 
 def _accuracy(scores: np.ndarray, trait: Trait, basis: np.ndarray) -> float:
     """AUC, or correlation for a quantity, of what the covariates leave of the score."""
-    scores, outcome = scores[trait.known], trait.values[trait.known]
+    scores, outcome = unitless(scores[trait.known]), trait.values[trait.known]
     scores, share = unexplained(scores, basis) if len(basis) > 1 else (scores, np.ptp(scores))
     if trait.binary:
         return auc(scores, outcome == 1) if share > 1e-12 else 0.5

@@ -39,6 +39,10 @@ def python_call(command, name, value, data):
     given = {name: value}
     if name == "threads":
         return setattr(api.settings, name, value)
+    if name == "trait_coding":
+        return api.fam_trait(data.fileset, **given)
+    if name in ("n", "n_cases", "n_controls"):
+        return api.read_statistics(CLINIC, **({} if name == "n" else {"n_cases": 1, "n_controls": 1}) | given)
     if name == "autosomes":
         return api.open_fileset(STUDY, **given)
     for owner, kind in (

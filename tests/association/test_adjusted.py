@@ -109,7 +109,7 @@ def test_constant_and_collinear_covariates_are_dropped_by_name():
     clinic.assign(one=1, months=clinic.age * 12).to_csv("more.tsv", sep="\t", index=False)
     result = grisk(f"assoc --bfile {STUDY} --covar more.tsv --covar-name age-site,one,months")
     assert "dropped covariate one: constant" in result.err and "dropped covariate months: collinear" in result.err
-    pd.testing.assert_frame_equal(result.table, grisk(ADJUSTED).table)
+    pd.testing.assert_frame_equal(*(run.table.drop(columns="COVARIATES") for run in (result, grisk(ADJUSTED))))
 
 
 def test_the_trait_is_refused_as_a_covariate_by_name_or_by_value():

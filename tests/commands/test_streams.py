@@ -104,7 +104,7 @@ def test_every_reader_refuses_a_short_last_row(statistics, model):
         ("evaluate", scores),
     ):
         assert "cut off" in refused(command, text[: text.rindex("\t")])
-        assert grisk(command, text.rstrip()).out == grisk(command, text).out
+        assert "final newline" in refused(command, text.rstrip())
 
 
 def test_a_failure_upstream_gives_no_result_downstream():

@@ -48,11 +48,11 @@ def test_ids_stay_as_typed_and_chromosomes_get_one_spelling():
         ["01", "chr1", "23", "chrX", "24", "25", "26", "chrM", "scaffold_7"],
     )
     fileset = api.open_fileset(
-        save("odd", calls, bim.assign(CHROM=labels, POS=["1e+05", "0", "-5", *"654321"]), fam.assign(IID=ids))
+        save("odd", calls, bim.assign(CHROM=labels, POS=["1e+05", "0", *"7654321"]), fam.assign(IID=ids))
     )
     assert fileset.people.iid.to_pylist() == ids
     assert fileset.variants.chrom.to_pylist() == ["1", "1", "X", "X", "Y", "XY", "MT", "MT", "scaffold_7"]
-    assert fileset.variants.pos.tolist()[:3] == [100_000, 0, -5]
+    assert fileset.variants.pos.tolist()[:3] == [100_000, 0, 7]
     assert api.open_fileset("odd", autosomes=25).variants.chrom.to_pylist()[2:7] == ["23", "X", "24", "25", "X"]
 
 

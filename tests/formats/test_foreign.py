@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from grisk_cli import api
-from tests.driving import SHARED, STUDY, grisk, needs_plink, needs_public_data, plink, read_table, refused
+from tests.driving import SHARED, STUDY, grisk, needs_plink, needs_public_data, plink, read_table, refused, shell
 from tests.oracles import load, plain_scores, save
 
 
@@ -139,7 +139,7 @@ def test_damaged_weights_stop_with_one_message(model):
     for weight in ("0.1.2", "NA", "inf"):
         Path("bad.txt").write_text(f"rsID\teffect_allele\teffect_weight\nv1\tA\t0.3\nv2\tA\t{weight}\n")
         assert "bad.txt, line 3: effect_weight is" in refused(f"score bad.txt --bfile {STUDY}")
-    Path("future.tsv").write_text(model.read_text().replace("grisk_model=1", "grisk_model=2"))
+    Path("future.tsv").write_text(model.read_text().replace("grisk_model=2", "grisk_model=3"))
     assert "upgrade grisk" in refused(f"score future.tsv --bfile {STUDY}")
 
 
@@ -152,7 +152,15 @@ def complete():
 
 @pytest.mark.parametrize(
     ("scheme", "style"),
-    [("additive", "plink"), ("count", "plink"), ("additive", "pgs"), ("count", "pgs"), ("genotypic", "pgs")],
+    [
+        ("additive", "plink"),
+        ("count", "plink"),
+        ("additive", "pgs"),
+        ("count", "pgs"),
+        ("genotypic", "pgs"),
+        ("best", "pgs"),
+        ("dominant", "pgs"),
+    ],
 )
 def test_an_exported_model_reads_back_to_the_same_scores(statistics, complete, scheme, style):
     command = f"weights {statistics} --all --scheme {scheme}"
@@ -200,3 +208,33 @@ def test_a_panel_gives_missing_weights_that_the_statistics_cannot():
 def test_a_position_with_a_thousands_point_is_refused():
     Path("gwas.csv").write_text("CHR;BP;A1;BETA\n1;160.000;A;0,5\n")
     assert "may mark thousands" in refused("weights gwas.csv --all")
+
+
+@pytest.mark.parametrize(
+    "scheme, kinds",
+    [("count", {"additive"}), ("best", {"additive", "dominant", "recessive"}), ("genotypic", {"nonadditive"})],
+)
+def test_the_catalogs_own_reader_takes_an_export(scheme, kinds):
+    from pgscatalog.core import ScoringFile
+
+    calls, bim, fam = load(STUDY)
+    save(
+        "set",
+        calls,
+        bim.assign(POS=bim.POS.where(bim.index % 3 > 0, "0"), ID=bim.ID.where(bim.index % 3 < 2, ".")),
+        fam,
+    )
+    shell(f"grisk assoc --bfile set | grisk weights --all --scheme {scheme} --format pgs -o mine.txt.gz")
+    exported = ScoringFile("mine.txt.gz")
+    variants = list(exported.variants)
+    assert exported.pgs_id == "mine" and len(variants) > 150
+    assert {str(variant.effect_type) for variant in variants} == kinds
+
+
+def test_an_additive_joint_fit_can_go_to_plink_and_any_other_is_refused_before_the_fit():
+    command = f"weights --scheme joint --bfile {STUDY} --chr 1"
+    exported, model = (
+        grisk(f"{command} --inheritance additive --format {style}").table for style in ("plink", "grisk")
+    )
+    assert list(exported.WEIGHT) == list(model.W1)
+    assert "people" not in grisk(f"{command} --format plink", status=1).err

@@ -25,14 +25,14 @@ def clean():
 @pytest.mark.parametrize(
     ("cells", "case", "expected"),
     [
-        ("2 1 0 -9", None, [1, 0, NAN, NAN]),
+        ("2 1 NA -9", None, [1, 0, NAN, NAN]),
         ("1 0 NA 1", None, [1, 0, NAN, 1]),
         ("1.0 0.0 -9.0 nan", None, [1, 0, NAN, NAN]),
         ("Case CONTROL case NA", None, [1, 0, 1, NAN]),
         ("no Yes NONE no", None, [0, 1, NAN, 0]),
         ("TRUE false true -9", None, [1, 0, 1, NAN]),
         ("sick well well NA", "sick", [1, 0, 0, NAN]),
-        ("1 2 2 0", "1", [1, 0, 0, NAN]),
+        ("1 2 2 NA", "1", [1, 0, 0, NAN]),
         ("0.5 0 -9 2", None, [0.5, 0, NAN, 2]),
     ],
 )
@@ -131,3 +131,43 @@ def test_an_empty_list_leaves_nothing_out_but_cannot_keep(statistics):
     Path("none.txt").touch()
     assert grisk(f"assoc --bfile {STUDY} --remove none.txt --exclude none.txt").out == statistics.read_text()
     assert "none.txt is empty" in refused(f"assoc --bfile {STUDY} --keep none.txt")
+
+
+def trait_of(values, **options):
+    people = api.open_fileset(make("many", np.zeros((len(values), 1)))).people
+    return api.read_trait(write_people("t.tsv", y=values), people, **options)
+
+
+def test_zeros_among_ones_and_twos_are_missing_only_if_few():
+    assert np.isnan(trait_of([0] * 3 + [1, 2] * 30).values).sum() == 3
+    values = np.array([0, 1] * 30 + [2] * 3)
+    with pytest.raises(api.GriskError, match="30 zeros, 30 ones and 3 twos"):
+        trait_of(values)
+    with pytest.raises(api.GriskError, match="line 62: y is '2'"):
+        trait_of(values, trait_coding="01")
+    for options, expected in (
+        ({"trait_coding": "plink"}, np.where(values, values - 1, NAN)),
+        ({"trait_coding": "01", "missing_code": 2}, np.where(values < 2, values, NAN)),
+        ({"trait_coding": "quantity"}, values),
+    ):
+        assert np.array_equal(trait_of(values, **options).values, expected, equal_nan=True)
+
+
+def test_minus_nine_is_missing_only_where_no_value_is_near_it():
+    near, far = np.arange(-12, 5), np.append(-9, np.arange(40, 56))
+    assert np.isnan(trait_of(far).values[0])
+    with pytest.raises(api.GriskError, match="other values are near it"):
+        trait_of(near)
+    assert np.array_equal(trait_of(near, missing_code="none").values, near)
+    assert np.isnan(trait_of(near, missing_code=-9).values).sum() == 1
+    people, table = api.open_fileset("many").people, write_people("c.tsv", change=near, age=far)
+    with pytest.raises(api.GriskError, match="change is '-9'"):
+        api.read_variables(table, people)
+    change, age = api.read_variables(table, people, missing_code="none")
+    assert np.array_equal(change.values, near) and np.isnan(age.values[0])
+
+
+def test_minus_nine_survives_the_table_of_scores(model):
+    write_people("t.tsv", y=np.arange(603) % 20 - 12)
+    scores = grisk(f"score {model} --bfile {STUDY} --pheno t.tsv --id-name IID --missing-code none").out
+    assert grisk("evaluate", scores).table.N[0] == 603

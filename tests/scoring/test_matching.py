@@ -79,10 +79,12 @@ def test_a_t_and_c_g_variants(witness, people, option, expected):
     result = grisk(f"score {model} --bfile {fileset(sites, calls[:people])} --min-match 0 {option}")
     sums = {
         "as written": calls @ [0, 1, 10, 100],
-        "by frequency": calls[:, 1] + 10 * (2 - calls[:, 2]),
-        "dropped": np.zeros(200),
+        "by frequency": calls[:, 1]
+        + 10 * (2 - calls[:, 2])
+        + 100 * (calls[:, 3].mean() if "reference" in option else 1),
+        "dropped": np.full(200, 0.4 + 4 + 100),
     }
-    assert np.array_equal(result.table.m, sums[expected][:people])
+    assert np.allclose(result.table.m, sums[expected][:people])
     assert ("could show the strand" in result.err) == (witness == "A G" and not option)
 
 
@@ -104,9 +106,8 @@ def test_poor_matches_stop_with_their_cause(model):
     heavy = catalog(*light, "apoe 1 5 A G 3 NA")
     assert "the heaviest unmatched variant is apoe" in refused(f"score {heavy} --bfile {STUDY}")
     assert list(grisk(f"score {heavy} {model} --bfile {STUDY} --skip-unmatched").table)[3:] == ["model"]
-    assert "v0 is listed twice with different weights" in refused(
-        f"score {catalog(*light, light[0].replace('0.01', '0.02'))} --bfile {STUDY}"
-    )
+    twice = catalog(*light, light[0].replace("0.01", "0.02"))
+    assert "matched 29 of 31 variants" in grisk(f"score {twice} --bfile {STUDY}").err
 
 
 def test_one_allele_on_each_side_is_not_taken_for_a_flip():
@@ -121,3 +122,47 @@ def test_nested_scores_are_judged_by_the_variants_that_they_use(statistics):
     assert "60.0% of its variants" in refused(
         f"score --bfile {save('less', calls[:, kept], bim[kept], fam)} --nested 1:5", model.out
     )
+
+
+@pytest.mark.parametrize(
+    "sites, rows, fates",
+    [
+        (["1 rs2 9 T TG"], ["rs1 1 9 TG T", "rs2 1 9 T TG"], ["other_alleles", "matched"]),
+        (["1 rs2 9 T TG"], ["rs1 1 9 TG T"], ["other_alleles"]),
+        (["1 1:9:TG:T 9 T TG"], ["1:9:T:TG 1 9 TG T"], ["other_alleles"]),
+        (["1 chr1:9:T:TG 9 TG T"], ["1:9:T:TG 1 9 TG T"], ["matched"]),
+        (["1 . 9 T TG"], [". 1 9 TG T", ". 1 9 T TG"], ["conflicting", "conflicting"]),
+        (["1 . 9 T TG"], [". 1 9 A CA"], ["other_alleles"]),
+        (["1 a 9 C A", "1 b 9 T A"], [". 1 9 A G/T"], ["swapped"]),
+        (["1 a 9 C A"], [". 1 9 A G,T"], ["other_alleles"]),
+        (["1 a 9 C A", "1 a 9 A C"], ["a 1 9 C A"], ["matched"]),
+        (["PAR2 a 9 C A", "0X b 8 C A", "0M c 7 C A"], [". X 9 C A", ". XY 8 C A", ". chrM 7 C A"], ["matched"] * 3),
+        (["1 a -9 C A", "1 b 9 C A"], ["a 1 9 G T"], ["flipped"]),
+    ],
+)
+def test_which_variant_a_row_is(sites, rows, fates):
+    model = catalog(*(f"{row} 0.{number + 1} NA" for number, row in enumerate(rows)), "ok 2 5 A G 1 NA")
+    calls = random_calls(np.random.default_rng(1), 9, len(sites) + 1)
+    grisk(f"score {model} --bfile {fileset([*sites, '2 ok 5 A G'], calls)} --min-match 0 --match-log log.tsv")
+    log = read_table(Path("log.tsv"))
+    assert list(log.FATE[:-1]) == fates and (sites[0] != "1 a -9 C A" or log.FILESET_ID[0] == "b")
+
+
+def test_the_authors_id_is_tried_after_the_harmonised_one():
+    Path("m.txt").write_text("rsID effect_allele effect_weight hm_rsID\nrs1 A 1 rs7\nrs2 A 10 rs8\n")
+    assert list(grisk(f"score m.txt --bfile {fileset(['1 rs1 5 A G', '1 rs8 6 A G'], [[1, 2]])}").table.m) == [21]
+
+
+def test_rows_of_different_modes_add_up():
+    rows = "v A G 1 False False\nv A G 10 False True\nv A G 100 True False\nv A G 1 False False\n"
+    Path("m.txt").write_text("rsID effect_allele other_allele effect_weight is_dominant is_recessive\n" + rows)
+    assert list(grisk(f"score m.txt --bfile {fileset(['1 v 5 G A'], [[2], [1], [0]])}").table.m) == [0, 101, 112]
+
+
+@pytest.mark.parametrize("flips, kept", [(1, True), (2, True), (9, False)])
+def test_a_stray_flip_is_not_a_strand_problem(flips, kept):
+    sites = [*(f"1 v{j} {j + 1} A G" for j in range(60)), "1 at 99 A T"]
+    rows = [f"v{j} 1 {j + 1} {'T C' if j < flips else 'A G'} 0 NA" for j in range(60)]
+    calls = random_calls(np.random.default_rng(1), 9, 61, 0, 0.5)
+    scores = grisk(f"score {catalog(*rows, 'at 1 99 A T 1 NA')} --bfile {fileset(sites, calls)} --min-match 0").table.m
+    assert list(scores) == list(calls[:, 60] * kept)

@@ -102,6 +102,8 @@ def open_fileset(
             f"dropped {counted(len(everyone) - len(fileset.people), 'person')} ({option('keep')}, {option('remove')})"
         )
     tests = replace(variants, autosomes=autosomes or variants.autosomes).tests(fileset.variants) if variants else {}
+    if (left_out := fileset.variants.pos < 0).any():
+        tests = {"a negative position, which is PLINK's mark for a variant to leave out": ~left_out} | tests
     return fileset.with_variants(apply_tests(tests, len(fileset.variants))) if tests else fileset
 
 

@@ -1,15 +1,20 @@
 """Writing a model as a PGS Catalog scoring file or a PLINK score file."""
 
+from typing import Any
+
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
+from grisk_cli.data.inheritance import CODINGS
 from grisk_cli.data.models import Model, WeightModel
 from grisk_cli.data.texts import first_repeat, is_among
 from grisk_cli.errors import GriskError, option
-from grisk_cli.formats.models.published import DOSAGES
+from grisk_cli.formats.models.model_files import model_name
+from grisk_cli.formats.models.published import DOSAGES, EXPORTER, MODE_FLAGS
 from grisk_cli.formats.text.writing import write_table
 from grisk_cli.genotypes.ploidy import copies_per_step
-from grisk_cli.runtime.files import Path
+from grisk_cli.runtime.files import Path, is_stream
 
 
 def write_published(path: Path, model: Model, style: str) -> None:
@@ -18,37 +23,72 @@ def write_published(path: Path, model: Model, style: str) -> None:
         raise GriskError(
             f"{option('format', style)} holds only a plain table of weights; use {option('format', 'grisk')}"
         )
-    variants, (w0, w1, w2) = model.variants, model.weights.T
-    reverse = (w0 != 0) & (w2 == 0) & ~is_among(variants.a2, ["."])  # the count of the other allele
-    additive = np.where(reverse, w0 == 2 * w1, (w0 == 0) & (w2 == 2 * w1)).all()
-    reverse &= additive
-    effect, other = pc.if_else(reverse, variants.a2, variants.a1), pc.if_else(reverse, variants.a1, variants.a2)
-    per_copy = w1 / copies_per_step(variants)[:, 0]
-    if style == "plink":
-        if not additive:
-            raise GriskError(
-                f"{option('format', 'plink')} holds one weight per allele copy, and this model is not additive; "
-                f"use {option('format', 'pgs')}"
-            )
-        row = first_repeat(variants.id)
-        if row is not None or is_among(variants.id, ["."]).any():
-            raise GriskError(
-                f"{option('format', 'plink')} names variants by ID alone, "
-                f"and ID {'.' if row is None else variants.id[row]} is not unique; use {option('format', 'pgs')}"
-            )
-        write_table(path, {"ID": variants.id, "A1": effect, "WEIGHT": per_copy})
-        return
-    blank_id, blank_other = (pc.if_else(pc.equal(cells, "."), "", cells) for cells in (variants.id, other))
-    columns = {
-        "rsID": blank_id,
-        "chr_name": variants.chrom,
-        "chr_position": variants.pos,
-        "effect_allele": effect,
-        "other_allele": blank_other,
+    (_write_plink if style == "plink" else _write_catalog)(path, model, _Effects(model))
+
+
+class _Effects:
+    """Each row as one effect of one allele under one mode, if every row can be put so."""
+
+    def __init__(self, model: WeightModel) -> None:
+        variants, self.modes = model.variants, np.full(len(model.variants), "", "U9")
+        self.turned, self.sizes = np.zeros(len(variants), bool), np.zeros(len(variants))
+        for mode, coding in CODINGS.items():
+            for turned, weights in enumerate((model.weights, model.weights[:, ::-1])):
+                sizes = weights[:, 2] / coding[2]
+                rows = (self.modes == "") & (weights == sizes[:, None] * coding).all(axis=1)
+                rows &= ~is_among(variants.a2, ["."] * turned)
+                self.modes[rows], self.turned[rows], self.sizes[rows] = mode, turned, sizes[rows]
+        self.complete = bool((self.modes != "").all())
+        self.turned &= self.complete
+        self.sizes /= np.where(self.modes == "additive", copies_per_step(variants)[:, 0], 1)
+        self.allele = pc.if_else(self.turned, variants.a2, variants.a1)
+        self.other = pc.if_else(self.turned, variants.a1, variants.a2)
+
+
+def _write_plink(path: Path, model: WeightModel, effects: _Effects) -> None:
+    plink, pgs, ids = option("format", "plink"), option("format", "pgs"), model.variants.id
+    if (effects.modes != "additive").any():
+        raise GriskError(f"{plink} holds one weight per allele copy, and this model is not additive; use {pgs}")
+    row = first_repeat(ids)
+    if row is not None or is_among(ids, ["."]).any():
+        raise GriskError(
+            f"{plink} names variants by ID alone, and ID {'.' if row is None else ids[row]} is not unique; use {pgs}"
+        )
+    write_table(path, {"ID": ids, "A1": effects.allele, "WEIGHT": effects.sizes})
+
+
+def _or_blank(cells: Any, known: np.ndarray) -> pa.Array:
+    """The Catalog leaves an unknown cell empty."""
+    return pc.if_else(known, pc.cast(cells, pa.string()), "")
+
+
+def _write_catalog(path: Path, model: WeightModel, effects: _Effects) -> None:
+    variants, placed = model.variants, model.variants.placed()
+    if not (placed | (named := ~is_among(variants.id, ["."]))).all():
+        raise GriskError(f"{option('format', 'pgs')} needs an ID or a position for every variant")
+    columns = {"rsID": _or_blank(variants.id, named)}
+    if placed.any():
+        columns |= {"chr_name": _or_blank(variants.chrom, placed), "chr_position": _or_blank(variants.pos, placed)}
+    columns |= {
+        "effect_allele": effects.allele,
+        "other_allele": _or_blank(effects.other, ~is_among(effects.other, ["."])),
     }
-    columns |= {"effect_weight": per_copy} if additive else dict(zip(DOSAGES, model.weights.T, strict=True))
-    if model.frequency is not None and np.isfinite(model.frequency).all():
-        columns["allelefrequency_effect"] = np.where(reverse, 1 - model.frequency, model.frequency)
-    notes = {"format_version": "2.0", "trait_reported": model.trait or "NR", "genome_build": "NR"}
-    weight_type = "unweighted" if model.about.get("method") == "count" else "beta"
-    write_table(path, columns, notes | {"variants_number": str(len(variants)), "weight_type": weight_type})
+    columns |= (
+        {"effect_weight": effects.sizes} if effects.complete else dict(zip(DOSAGES, model.weights.T, strict=True))
+    )
+    if effects.complete and (effects.modes != "additive").any():
+        columns |= {flag: pc.if_else(effects.modes == mode, "True", "False") for mode, flag in MODE_FLAGS.items()}
+    if model.frequency is not None and (known := np.isfinite(model.frequency)).any():
+        columns["allelefrequency_effect"] = _or_blank(
+            np.where(effects.turned, 1 - model.frequency, model.frequency), known
+        )
+    notes = {
+        "format_version": "2.0",
+        "pgs_id": EXPORTER if is_stream(path) else model_name(path),
+        "trait_reported": model.trait or "NR",
+        "genome_build": model.genome_build or "NR",
+        "variants_number": str(len(variants)),
+        "weight_type": "unweighted" if model.about.get("method") == "count" else "beta",
+        "written_by": EXPORTER,
+    }
+    write_table(path, columns, {key: value.replace("=", " ") for key, value in notes.items()})  # its reader splits at =

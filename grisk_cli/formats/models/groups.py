@@ -4,11 +4,10 @@ from typing import Any
 
 from grisk_cli.data.models import Model
 from grisk_cli.data.structured import RELATIONS, Group, GroupsModel, RiskPath, Split
-from grisk_cli.formats.models.predictors import Predictors, exposure_notes, predictor_cells
+from grisk_cli.formats.models.predictors import Predictors, predictor_cells
 from grisk_cli.formats.text.cells import Rows
 from grisk_cli.formats.text.delimited import TextTable
-from grisk_cli.formats.text.writing import write_records
-from grisk_cli.runtime.files import Path
+from grisk_cli.formats.text.writing import record_columns
 
 _WHOLE = ("PATH", "STEP", "GROUP", "PARENT", "CASES", "CONTROLS")
 
@@ -41,8 +40,8 @@ def _records(model: GroupsModel) -> list[dict[str, Any]]:
     return records
 
 
-def write_groups(path: Path, model: GroupsModel, notes: dict[str, object]) -> None:
-    write_records(path, _records(model), notes | exposure_notes(model.exposures))
+def group_columns(model: GroupsModel) -> dict[str, Any]:
+    return record_columns(_records(model))
 
 
 def read_groups(table: TextTable, notes: dict[str, str]) -> Model:

@@ -8,10 +8,9 @@ import numpy as np
 from grisk_cli.data.models import Exposure, Model
 from grisk_cli.data.structured import NetworkModel
 from grisk_cli.errors import GriskError
-from grisk_cli.formats.models.predictors import Predictors, exposure_notes, predictor_cells
+from grisk_cli.formats.models.predictors import Predictors, predictor_cells
 from grisk_cli.formats.text.delimited import TextTable
-from grisk_cli.formats.text.writing import write_records
-from grisk_cli.runtime.files import Path
+from grisk_cli.formats.text.writing import record_columns
 
 
 def level_names(exposure: Exposure | None) -> list[str]:
@@ -43,8 +42,8 @@ def _records(model: NetworkModel) -> list[dict[str, Any]]:
     return records
 
 
-def write_network(path: Path, model: NetworkModel, notes: dict[str, object]) -> None:
-    write_records(path, _records(model), notes | exposure_notes(model.exposures))
+def network_columns(model: NetworkModel) -> dict[str, Any]:
+    return record_columns(_records(model))
 
 
 def read_network(table: TextTable, notes: dict[str, str]) -> Model:

@@ -15,7 +15,8 @@ from grisk_cli.formats.text.delimited import TextTable
 COLUMNS = ("CHROM", "POS", "ID", "A1", "A2", "A1_FREQ")
 
 
-def exposure_notes(exposures: list[Exposure]) -> dict[str, object]:
+def exposure_notes(model: Model) -> dict[str, object]:
+    exposures = model.exposures
     described = [{"name": exposure.name, "levels": exposure.levels, "cuts": exposure.cuts} for exposure in exposures]
     return {"exposures": json.dumps(described, ensure_ascii=False, separators=(",", ":"))} if exposures else {}
 

@@ -1,27 +1,26 @@
 """The table of a `weights` model."""
 
+from typing import Any
+
 import numpy as np
 
 from grisk_cli.data.chromosomes import chromosome_names
 from grisk_cli.data.inheritance import by_copies
 from grisk_cli.data.models import WEIGHT_COLUMNS, Model, WeightModel
+from grisk_cli.data.origin import Origin
 from grisk_cli.data.variants import Variants, gather
-from grisk_cli.formats.text.cells import Rows
+from grisk_cli.formats.text.cells import LARGEST, Rows
 from grisk_cli.formats.text.delimited import TextTable
-from grisk_cli.formats.text.writing import write_table
-from grisk_cli.runtime.files import Path
 
-_NAIVE_BAYES = "nbc"
+_NAIVE_BAYES, _AT_MOST_HALF = "nbc", "at_most_half"
 
 
 def weights_notes(model: WeightModel) -> dict[str, object]:
-    """What changes how the weights are scored."""
+    """What changes how the weights are scored or checked."""
     notes = {"ensemble": model.ensemble and "nested", "weights": model.per_copy and "per_copy"}
+    if model.origin:
+        notes |= {"read_as": model.origin.columns, "frequencies": model.origin.at_most_half and _AT_MOST_HALF}
     return {key: value for key, value in notes.items() if value}
-
-
-def write_weights(path: Path, model: WeightModel, notes: dict[str, object]) -> None:
-    write_table(path, model.columns(), notes)
 
 
 def read_weights(table: TextTable, notes: dict[str, str]) -> Model:
@@ -29,20 +28,25 @@ def read_weights(table: TextTable, notes: dict[str, str]) -> Model:
     frequency, missing, *weights = numeric = [table.place(name) for name in ("A1_FREQ", "W_MISSING", *WEIGHT_COLUMNS)]
     unusable, per_copy = table.find("UNUSABLE"), notes.pop("weights", "") == "per_copy"
 
-    def convert(rows: Rows) -> tuple[Variants, dict[str, np.ndarray]]:
+    other_id, read_as = table.find("OTHER_ID"), notes.pop("read_as", "")
+
+    def convert(rows: Rows) -> tuple[Variants, dict[str, Any]]:
         labels = chromosome_names(rows.text(chrom))
-        rows.refuse(np.abs(rows.numbers(missing)) > 1e100, missing, "but it must be a finite number or NA")
+        rows.refuse(np.abs(rows.numbers(missing)) > LARGEST, missing, "but it must be a finite number or NA")
         arrays = {"missing": rows.numbers(missing), "frequency": rows.fractions(frequency)}
         arrays["weights"] = np.column_stack([rows.finite(place) for place in weights])
         if per_copy:
             additive = (arrays["weights"] == by_copies(arrays["weights"][:, 1:2])).all(axis=1)
             rows.refuse(~additive, weights[2], "but with #weights=per_copy W0 must be 0, and W2 twice W1")
             arrays["weights"] = arrays["weights"][:, 1:2]
+        if other_id is not None:
+            arrays["other_ids"] = rows.text(other_id)
         if unusable is not None:
             arrays["unusable"] = rows.finite(unusable) != 0
         return Variants(labels, rows.positions(pos), rows.text(ids), rows.text(a1), rows.text(a2)), arrays
 
-    variants, arrays = gather(table.map(convert, text, numeric if unusable is None else [*numeric, unusable]))
+    optional = [place for place in (unusable, other_id) if place is not None]
+    variants, arrays = gather(table.map(convert, [*text, *optional], numeric))
     return WeightModel(
         variants=variants,
         weights=arrays["weights"],
@@ -50,5 +54,7 @@ def read_weights(table: TextTable, notes: dict[str, str]) -> Model:
         frequency=arrays["frequency"],
         unusable=arrays.get("unusable"),
         classifier=notes.get("method") == _NAIVE_BAYES,
+        other_ids=arrays.get("other_ids"),
+        origin=Origin(read_as, notes.pop("frequencies", "") == _AT_MOST_HALF) if read_as else None,
         ensemble=notes.pop("ensemble", "") == "nested",
     )

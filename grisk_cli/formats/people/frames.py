@@ -11,6 +11,7 @@ import pyarrow as pa
 from grisk_cli.data.people import People, Trait, Variable
 from grisk_cli.data.scores import Scores
 from grisk_cli.errors import GriskError, listing, require_kind
+from grisk_cli.formats.people.coding import Coding
 from grisk_cli.formats.people.tables import FAMILY_COLUMNS, ID_NAMES, PeopleList
 from grisk_cli.formats.people.traits import trait_of
 from grisk_cli.formats.people.variables import decode_variables
@@ -19,6 +20,7 @@ from grisk_cli.formats.text.dialect import column_key
 from grisk_cli.genotypes.fileset import Fileset
 
 Result = TypeVar("Result")
+_CODING = Coding(source="pandas")
 _ID_KEYS = set(map(column_key, ID_NAMES))
 
 
@@ -72,12 +74,12 @@ def trait_from_pandas(table: Any, people: People) -> Trait:
         raise GriskError(
             f"the trait has several columns; choose one: {listing(listed.rows.names[at] for at in places)}"
         )
-    return trait_of(listed, places[0], people)
+    return trait_of(listed, places[0], people, _CODING)
 
 
 def variables_from_pandas(table: Any, people: People, source: str) -> list[Variable]:
     listed, places, categories = _listed(table, source)
-    return decode_variables(listed, people, places, categories, None)
+    return decode_variables(listed, people, places, categories, None, _CODING)
 
 
 def taking_pandas(function: Callable[..., Result]) -> Callable[..., Result]:

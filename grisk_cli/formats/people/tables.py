@@ -90,8 +90,7 @@ class PeopleTable:
         self.table = table = TextTable(path, lambda keys: not known.isdisjoint(keys))
         self.source = table.source
         if not table.has_header:
-            for title in table.skip_titles():
-                log.warning(f"{self.source}: skipped the line {title[:60]!r} above the table")
+            table.skip_titles()
         self.ids = self._id_columns(wanted)
         self.values = [
             place

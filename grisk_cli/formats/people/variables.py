@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 from grisk_cli.data.people import People, Trait, Variable
 from grisk_cli.data.texts import index_in
 from grisk_cli.errors import GriskError, listing
+from grisk_cli.formats.people.coding import Coding, measurements
 from grisk_cli.formats.people.tables import PeopleList, PeopleTable
-from grisk_cli.formats.people.traits import for_people, is_missing, measurements
+from grisk_cli.formats.people.traits import for_people
 from grisk_cli.formats.text.cells import Rows, looks_numeric
 from grisk_cli.runtime.files import Path
 from grisk_cli.stats.covariates import refuse_the_trait
@@ -28,6 +29,7 @@ def read_variables(
     factors: Collection[str] = (),
     trait: Trait | None = None,
     id_name: str | None = None,
+    missing_code: float | str | None = None,
 ) -> list[Variable]:
     """The named columns, or all but the IDs. `factors` are categories even if their codes are numbers."""
     names, factors = ([given] if isinstance(given, str) else list(given) for given in (names, factors))
@@ -39,15 +41,20 @@ def read_variables(
     places = list(dict.fromkeys([*(table.choose(names) if names else table.values), *categories]))
     if not places:
         raise GriskError(f"{table.source} has no column beside its IDs")
-    return decode_variables(table.read(places), people, places, categories, trait)
+    return decode_variables(table.read(places), people, places, categories, trait, Coding(missing_code=missing_code))
 
 
 def decode_variables(
-    listed: PeopleList, people: People, places: Sequence[int], categories: Collection[int], trait: Trait | None
+    listed: PeopleList,
+    people: People,
+    places: Sequence[int],
+    categories: Collection[int],
+    trait: Trait | None,
+    coding: Coding,
 ) -> list[Variable]:
     rows, source, variables = listed.rows_of(people), listed.rows.source, []
     for place in places:
-        values, levels = _decode(listed.rows, place, place in categories)
+        values, levels = _decode(listed.rows, place, place in categories, coding)
         variables.append(Variable(listed.rows.names[place], for_people(values, rows), levels))
     if trait is not None:
         refuse_the_trait(variables, trait, source)
@@ -56,11 +63,11 @@ def decode_variables(
     return variables
 
 
-def _decode(rows: Rows, column: int, is_category: bool) -> tuple[np.ndarray, tuple[str, ...] | None]:
+def _decode(rows: Rows, column: int, is_category: bool, coding: Coding) -> tuple[np.ndarray, tuple[str, ...] | None]:
     cells = pc.ascii_trim(rows.text(column), '"')
-    present = cells.filter(~is_missing(cells))
+    present = cells.filter(~coding.is_missing(cells))
     if not is_category and (len(present) == 0 or looks_numeric(present).mean() >= 0.5):
-        return measurements(rows, column), None
+        return measurements(rows, column, coding), None
     levels = sorted(present.unique().to_pylist())
     if len(levels) > MOST_LEVELS or 10 < len(present) < 2 * len(levels):
         raise GriskError(

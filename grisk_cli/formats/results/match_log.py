@@ -8,7 +8,7 @@ import pyarrow as pa
 from grisk_cli.data.texts import repeated
 from grisk_cli.data.variants import Variants
 from grisk_cli.formats.text.writing import format_header, format_rows
-from grisk_cli.genotypes.matching import FATES, Match
+from grisk_cli.genotypes.match import FATES, Match
 from grisk_cli.runtime.parallel import spans
 
 

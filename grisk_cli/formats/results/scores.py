@@ -13,7 +13,7 @@ from grisk_cli.data.people import People
 from grisk_cli.data.scores import Scores
 from grisk_cli.data.texts import first_repeat, repeated
 from grisk_cli.errors import GriskError, require_kind
-from grisk_cli.formats.people.traits import decode_trait
+from grisk_cli.formats.people.coding import Coding, decode_trait
 from grisk_cli.formats.text.cells import MISSING_WORDS, Rows, looks_numeric
 from grisk_cli.formats.text.delimited import TextTable
 from grisk_cli.formats.text.writing import write_table
@@ -42,12 +42,21 @@ def _score_columns(table: TextTable) -> list[int]:
     return places
 
 
-def read_scores(path: Path, case: str | None = None, with_trait: bool = True) -> Scores:
+def read_scores(
+    path: Path,
+    case: str | None = None,
+    with_trait: bool = True,
+    trait_coding: str | None = None,
+    missing_code: float | str | None = None,
+) -> Scores:
     table = TextTable(path, lambda keys: "iid" in keys)
     if not table.has_header:
         raise GriskError(f"{table.source} is not a table of scores: it has no IID column; grisk score writes one")
     fid, iid, pheno = table.find("FID"), table.place("IID"), table.find("PHENO", "PHENO1") if with_trait else None
-    places = _score_columns(table)
+    ours = table.is_tabbed and table.names[:3] == ["FID", "IID", "PHENO"]
+    if ours:
+        table.require_whole()
+    coding, places = Coding(case, trait_coding, missing_code, "scores" if ours else "table"), _score_columns(table)
     require_within_limit(len(places), "score columns")
     text = [place for place in (fid, iid, pheno) if place is not None]
 
@@ -74,4 +83,4 @@ def read_scores(path: Path, case: str | None = None, with_trait: bool = True) ->
     scores = Scores(
         people, None, {table.names[place]: column.whole() for place, column in zip(places, values, strict=True)}
     )
-    return scores if pheno is None else replace(scores, trait=decode_trait(rows, pheno, table.names[pheno], case))
+    return scores if pheno is None else replace(scores, trait=decode_trait(rows, pheno, table.names[pheno], coding))

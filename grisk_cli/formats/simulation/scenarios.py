@@ -1,10 +1,11 @@
 """Scenario files, in TOML."""
 
 import itertools
+import math
 import tomllib
 from typing import Any
 
-from grisk_cli.data.scenario import EXPOSURE, Factor, Interaction, Scenario
+from grisk_cli.data.scenario import EXPOSURE, Factor, Interaction, Scenario, require_loci
 from grisk_cli.errors import GriskError, UsageError, suggestion
 from grisk_cli.formats.text.streams import open_input, reading_errors
 from grisk_cli.runtime.files import Path, display_name
@@ -34,7 +35,9 @@ def _factors(document: dict[str, Any]) -> tuple[Factor, ...]:
             modes = _listed(entry.get("mode", "additive" if section == "loci" else EXPOSURE))
             if section == "loci" and EXPOSURE in modes:
                 raise ValueError("a locus cannot have the mode exposure; list it under [[exposures]]")
-            for values in itertools.product(modes, _listed(entry["odds_ratio"]), _listed(entry["frequency"])):
+            lists = modes, _listed(entry["odds_ratio"]), _listed(entry["frequency"])
+            require_loci(len(factors) + math.prod(map(len, lists)))
+            for values in itertools.product(*lists):
                 factors.append(Factor(str(entry.get("name", f"{noun}{len(factors) + 1}")), *values))
     return tuple(factors)
 

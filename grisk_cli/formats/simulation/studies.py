@@ -10,14 +10,15 @@ from grisk_cli.data.scenario import EXPOSURE, Scenario
 from grisk_cli.errors import GriskError
 from grisk_cli.formats.genotypes.bed import MAGIC
 from grisk_cli.formats.genotypes.plink import EXTENSIONS, format_bim, format_fam
-from grisk_cli.formats.text.writing import format_header, format_records, format_rows
+from grisk_cli.formats.text.writing import format_header, format_rows, record_columns
 from grisk_cli.genotypes.source import row_bytes
-from grisk_cli.runtime.files import Path, create, file_errors
+from grisk_cli.runtime.files import Path, create, file_errors, require_file_name
 from grisk_cli.runtime.parallel import ordered_map, settings, spans
 from grisk_cli.simulation.study import PARTS, Study
 
 
 def study_files(prefix: Path, scenario: Scenario) -> list[str]:
+    require_file_name(prefix)
     endings = [*EXTENSIONS, *[".exposure.tsv"] * any(factor.mode == EXPOSURE for factor in scenario.factors)]
     return [*(f"{prefix}.{part}{ending}" for part in PARTS for ending in endings), f"{prefix}.truth.tsv"]
 
@@ -42,7 +43,7 @@ def _truth(study: Study) -> bytes:
         rule = "&".join(f"{name}>={least}" for name, least in interaction.at_least)
         records.append({"NAME": rule, "MODE": "interaction", "ODDS_RATIO": interaction.odds_ratio})
     names = [*sites, "NAME", "MODE", "ODDS_RATIO", "FREQUENCY"]
-    return format_header(names) + format_records(names, records)
+    return format_header(names) + format_rows(record_columns(records, names).values())
 
 
 def simulate(prefix: Path, scenario: Scenario, seed: int = 1) -> None:

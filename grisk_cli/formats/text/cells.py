@@ -9,16 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from grisk_cli.data.texts import as_mask, is_among
+from grisk_cli.data.texts import as_mask, is_among, matches
 from grisk_cli.errors import GriskError
 
 MISSING_WORDS = ["", "NA", "na", "Na", "N/A", "n/a", "#NA", "#N/A", "nan", "NaN", "NAN", "NONE", "NULL", "null", "."]
+LARGEST = 1e290  # of a weight, so that sums of them stay finite
 _NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
-
-
-def matches(texts: pa.Array, pattern: str) -> np.ndarray:
-    return as_mask(pc.match_substring_regex(texts, pattern))
 
 
 def _plain(texts: pa.Array) -> pa.Array:
@@ -79,9 +76,16 @@ class Rows:
                 self.refuse(commas, column, "whose comma may mark thousands or decimals; write plain numbers")
         return pc.if_else(present, _plain(cells), None).cast(pa.float64()).to_numpy(zero_copy_only=False)
 
+    def numbers_among_remarks(self, column: int) -> np.ndarray:
+        """For a text column that a job can do without: any word, such as NR, is missing."""
+        cells = self.text(column)
+        with contextlib.suppress(pa.ArrowInvalid):
+            return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return replace(self, columns={column: pc.if_else(looks_numeric(cells), cells, "")}).numbers(column)
+
     def finite(self, column: int) -> np.ndarray:
         values = self.numbers(column)
-        self.refuse(~(np.abs(values) < 1e100), column, "but it must be a finite number")
+        self.refuse(~(np.abs(values) < LARGEST), column, "but it must be a finite number")
         return values
 
     def fractions(self, column: int) -> np.ndarray:

@@ -6,6 +6,7 @@ regular (padded, commented or wrong) is split line by line, which also names the
 
 import io
 import itertools
+import logging
 from collections.abc import Callable, Collection, Iterator
 from typing import TypeVar
 
@@ -15,7 +16,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from grisk_cli.data.texts import as_mask
-from grisk_cli.errors import EmptyFileError, GriskError, suggestion
+from grisk_cli.errors import EmptyFileError, GriskError, counted, suggestion
 from grisk_cli.formats.text.cells import MISSING_WORDS, Rows
 from grisk_cli.formats.text.dialect import (
     WHITESPACE,
@@ -31,8 +32,11 @@ from grisk_cli.formats.text.streams import open_input, reading_errors
 from grisk_cli.runtime.files import STANDARD, Path, display_name
 from grisk_cli.runtime.parallel import ordered_map, settings
 
+log = logging.getLogger(__name__)
+
 Result = TypeVar("Result")
 _HEAD_ROWS = 40
+_LONGEST_LINE = 1 << 21
 
 
 def _lines(data: bytes) -> list[str]:
@@ -48,7 +52,7 @@ class TextTable:
 
     def __init__(self, path: Path, is_header: HeaderTest = lambda keys: False, fixed: list[str] | None = None) -> None:
         self.source, self._fixed = display_name(path), fixed is not None
-        self._stream = open_input(path)
+        self._stream, self._is_ours, self._stated_rows = open_input(path), False, -1
         with reading_errors(self.source):
             self._head = self._read_head()
         if all(map(is_blank, self._head)):
@@ -69,10 +73,37 @@ class TextTable:
 
     def _read_head(self) -> list[str]:
         head, rows = b"", 0
-        while rows < _HEAD_ROWS and len(head) < 1 << 22 and (line := self._stream.readline()):
+        while rows < _HEAD_ROWS and len(head) < 1 << 22 and (line := self._rest_of_line()):
             head += line
             rows += not line.startswith(b"#") and bool(line.strip())
         return _lines(head)
+
+    def _rest_of_line(self) -> bytes:
+        """Up to the next line feed, which is the whole file where lines end in CR alone."""
+        parts = [self._stream.readline(_LONGEST_LINE)]
+        while len(parts[-1]) == _LONGEST_LINE and not parts[-1].endswith(b"\n"):
+            self._refuse_long_lines(parts[-1])
+            parts.append(self._stream.readline(_LONGEST_LINE))
+        return b"".join(parts)
+
+    def _refuse_long_lines(self, data: bytes) -> None:
+        for start in range(0, len(data) - _LONGEST_LINE + 1, _LONGEST_LINE // 4):
+            if all(data.find(ending, start, start + _LONGEST_LINE) < 0 for ending in (b"\n", b"\r")):
+                raise GriskError(
+                    f"{self.source} has a line of over 2 MB, which is the limit; put each row on its own line"
+                )
+
+    def require_whole(self, rows: int = -1) -> None:
+        """For a table that grisk wrote: it must end in a newline, and have the rows that its header states."""
+        self._is_ours, self._stated_rows = True, rows
+
+    def _check_rows(self, count: int) -> None:
+        if self._stated_rows not in (-1, count):
+            cause = "it is cut off, or rows were removed" if count < self._stated_rows else "rows were added"
+            raise GriskError(
+                f"{self.source} has {counted(count, 'row')} and its header states {self._stated_rows:,}: {cause}; "
+                "write or copy it again"
+            )
 
     def _header_names(self) -> list[str]:
         names = [" ".join(name.split()) for name in self._dialect.split(self._head[self._start - 1])]
@@ -82,6 +113,10 @@ class TextTable:
             if ends_in_delimiter or self._dialect.quoted:  # or else it is R's row names
                 return [*names, ""] if ends_in_delimiter else ["", *names]
         return names
+
+    @property
+    def is_tabbed(self) -> bool:
+        return self._dialect.delimiter == "\t"
 
     def sample(self) -> list[list[str]]:
         """The cells of the first rows."""
@@ -93,15 +128,20 @@ class TextTable:
         cells = (self._dialect.split(line)[0] if line.startswith('"') else line for line in lines)
         return [cell.lstrip("#").strip().rstrip("\t,;") for cell in cells]
 
-    def skip_titles(self) -> list[str]:
+    def skip_titles(self) -> None:
         """Pass over the lines above a headerless table that are not as wide as its rows."""
         titles = list(itertools.takewhile(self._is_title, self._head[self._start :]))
         self._start += len(titles)
-        return [title.strip() for title in titles if not is_blank(title)]
+        for title in (title.strip() for title in titles if not is_blank(title) and not is_comment(title)):
+            log.warning(f"{self.source}: skipped the line {title[:60]!r} above the table")
 
     def _is_title(self, line: str) -> bool:
         cells = self._dialect.split(line)
-        return len(cells) != len(self.names) or (len(cells) > 1 and not any(cells[1:]))
+        return (
+            len(cells) < len(self.names)
+            or any(cells[len(self.names) :])
+            or (len(self.names) > 1 and not any(cells[1:]))
+        )
 
     def take_header(self) -> None:
         """Read the first row as the header after all."""
@@ -136,14 +176,24 @@ class TextTable:
         self, convert: Callable[[Rows], Result], text: Collection[int], numeric: Collection[int] = ()
     ) -> Iterator[Result]:
         """Convert each chunk's rows, in threads. `numeric` columns are parsed sooner, but cannot be read as text."""
+
+        def run(chunk: tuple[int, bytes]) -> tuple[int, Result]:
+            rows = self._parse(*chunk, text, numeric)
+            return len(rows), convert(rows)
+
         with self._stream, reading_errors(self.source):
-            chunks = self._chunks(settings.text_bytes)
-            yield from ordered_map(lambda chunk: convert(self._parse(*chunk, text, numeric)), chunks)
+            count = 0
+            for size, result in ordered_map(run, self._chunks(settings.text_bytes)):
+                count += size
+                yield result
+            self._check_rows(count)
 
     def read(self, text: Collection[int]) -> Rows:
         """All the rows at once."""
         with self._stream, reading_errors(self.source):
-            return self._parse(*next(self._chunks(-1)), text, ())
+            rows = self._parse(*next(self._chunks(-1)), text, ())
+        self._check_rows(len(rows))
+        return rows
 
     def words(self) -> pa.Array:
         """Every cell of a headerless list, however its lines are filled."""
@@ -154,11 +204,16 @@ class TextTable:
     def _chunks(self, size: int) -> Iterator[tuple[int, bytes]]:
         """The number of lines before each chunk, and its text."""
         before = self._start
-        data = "".join(self._head[before:]).encode() + self._stream.read(size) + self._stream.readline()
+        data = "".join(self._head[before:]).encode() + self._stream.read(size) + self._rest_of_line()
         while True:
+            self._refuse_long_lines(data)
+            if self._is_ours and not (data or self._head[-1].encode()).endswith((b"\n", b"\r")):
+                raise GriskError(
+                    f"{self.source} lacks its final newline: the table is cut off, or the command that wrote it failed"
+                )
             yield before, data
             before += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-            if not (data := self._stream.read(size) + self._stream.readline()):
+            if not (data := self._stream.read(size) + self._rest_of_line()):
                 return
 
     def _parse(self, before: int, data: bytes, text: Collection[int], numeric: Collection[int]) -> Rows:

@@ -85,4 +85,6 @@ def headerless_dialect(lines: list[str]) -> tuple[Dialect, int]:
         width = _usual_width(lines, dialect)
         if width > 1 and all(len(cell.split()) < 2 for cell in dialect.split(last)):
             break
-    return dialect, max(width, 1)
+    rows = (dialect.split(line) for line in lines if not is_comment(line))
+    filled = [place + 1 for cells in rows if len(cells) <= width for place, cell in enumerate(cells) if cell]
+    return dialect, max(filled, default=1)  # delimiters at the end of every line make no column

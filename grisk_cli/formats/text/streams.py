@@ -1,17 +1,27 @@
 """Bytes in and out. A table written to a stream ends in mid-row until it is whole."""
 
 import contextlib
-import gzip
+import io
 import os
+import re
 import select
 import stat
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
-from grisk_cli.errors import GriskError
+import pyarrow as pa
+
+from grisk_cli.errors import GriskError, listing
 from grisk_cli.runtime.files import STANDARD, Path, create, display_name, file_errors, is_stream
+
+# By a file's first three bytes.
+_CODECS = {b"\x1f\x8b\x08": "gzip", b"BZh": "bz2", b"\x28\xb5\x2f": "zstd"}
+_ZIP = b"PK\x03"
+_BGZF_START = re.compile(rb"\x1f\x8b\x08\x04.{8}BC", re.DOTALL)
+_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
 @contextlib.contextmanager
@@ -19,20 +29,62 @@ def reading_errors(name: str) -> Iterator[None]:
     with file_errors(name):
         try:
             yield
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
+            if getattr(error, "errno", None):
+                raise
             raise GriskError(
-                f"{name}: the gzip data are cut off or damaged ({error}); copy or download it again"
+                f"{name}: the compressed data are cut off or damaged ({error}); copy or download it again"
             ) from None
         except UnicodeDecodeError:
             raise GriskError(f"{name} is not UTF-8 text; save it as UTF-8 (in a spreadsheet, as CSV UTF-8)") from None
 
 
+class _WholeBgzf(io.RawIOBase):
+    """bgzip's blocks are each a whole gzip file, so only its empty last block shows that none was lost."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream, self._tail = stream, b""
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._stream.read(size)
+        self._tail = (self._tail + data[-len(_BGZF_END) :])[-len(_BGZF_END) :]
+        if size and not data and self._tail != _BGZF_END:
+            raise EOFError("bgzip's last block is missing")
+        return data
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+def _only_member(stream: BinaryIO, name: str) -> Any:
+    if not stream.seekable():
+        raise GriskError(f"{name} is a zip archive, which cannot come through a pipe; give its path")
+    archive = zipfile.ZipFile(stream)
+    members = [member for member in archive.namelist() if not re.search(r"/$|^__MACOSX/", member)]
+    if "[Content_Types].xml" in members:
+        raise GriskError(f"{name} is a spreadsheet; save it as CSV UTF-8")
+    if len(members) != 1 or archive.getinfo(members[0]).flag_bits & 1:
+        raise GriskError(f"{name} holds {listing(members) or 'nothing'}; unzip it, and give one table")
+    try:
+        return io.BufferedReader(archive.open(members[0]))
+    except NotImplementedError as error:
+        raise GriskError(f"{name}: {error}; unzip it first") from None
+
+
 def open_input(path: Path) -> Any:
-    """A binary stream, unzipped if need be. The caller closes it."""
-    with file_errors(display_name(path)):
-        source = sys.stdin.fileno() if path == STANDARD else path
-        stream = open(source, "rb", closefd=path != STANDARD)  # noqa: SIM115
-        return gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
+    """A binary stream, decompressed if need be. The caller closes it."""
+    with reading_errors(name := display_name(path)):
+        stream: Any = open(sys.stdin.fileno() if path == STANDARD else path, "rb", closefd=path != STANDARD)  # noqa: SIM115
+        start = stream.peek(16)
+        if start.startswith(_ZIP):
+            return _only_member(stream, name)
+        if codec := _CODECS.get(start[:3]):
+            source = pa.PythonFile(_WholeBgzf(stream) if _BGZF_START.match(start) else stream, "r")
+            return io.BufferedReader(pa.CompressedInputStream(source, codec))
+        return stream
 
 
 def write_text(path: Path, blocks: Iterable[bytes]) -> None:

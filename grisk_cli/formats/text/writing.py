@@ -43,14 +43,14 @@ def write_table(path: Path, columns: Mapping[str, Any], notes: Mapping[str, obje
     write_text(path, itertools.chain([format_header(columns, notes)], blocks))
 
 
-def format_records(names: Iterable[str], records: list[dict[str, Any]]) -> bytes:
-    """Lines from a small table's rows. None and NaN are missing."""
-    columns = ([record.get(name) for record in records] for name in names)
-    return format_rows(
-        pa.array([None if cell is None or cell != cell else str(cell) for cell in cells], pa.string())
-        for cells in columns
-    )
+def record_columns(records: list[dict[str, Any]], names: Iterable[str] | None = None) -> dict[str, pa.Array]:
+    """The columns of a small table's rows. None and NaN are missing."""
+    columns = {name: [record.get(name) for record in records] for name in names or records[0]}
+    return {
+        name: pa.array([None if cell is None or cell != cell else str(cell) for cell in cells], pa.string())
+        for name, cells in columns.items()
+    }
 
 
-def write_records(path: Path, records: list[dict[str, Any]], notes: Mapping[str, object] | None = None) -> None:
-    write_text(path, [format_header(records[0], notes), format_records(records[0], records)])
+def write_records(path: Path, records: list[dict[str, Any]]) -> None:
+    write_table(path, record_columns(records))

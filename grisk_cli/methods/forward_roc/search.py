@@ -103,7 +103,7 @@ def forward_roc(
     """X, Y and MT are left out, unless the fileset was opened with its chromosomes named."""
     search = search or Search()
     require_study(fileset.people, trait, exposures)
-    fileset = fileset if fileset.chromosomes_named else without_sex_chromosomes(fileset)
+    fileset = (fileset if fileset.chromosomes_named else without_sex_chromosomes(fileset)).distinct()
     trait.require_classes("forward ROC")
     if trait.known.sum() > MOST_PEOPLE:
         raise GriskError(

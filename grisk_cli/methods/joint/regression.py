@@ -16,6 +16,7 @@ from grisk_cli.runtime.resources import require_memory
 from grisk_cli.stats.covariates import independent_rows
 from grisk_cli.stats.regression import fit_trait
 from grisk_cli.stats.resampling import Resampler
+from grisk_cli.stats.units import standard_deviation
 
 log = logging.getLogger(__name__)
 _LASSO_FOLDS = 5
@@ -26,7 +27,9 @@ class _Design:
 
     def __init__(self, training: Training, scheme: str) -> None:
         self.study = study = JointStudy.of(training, scheme, "additive")
-        self.outcome = study.trait.values[study.trait.known]
+        outcome = study.trait.values[study.trait.known]
+        self.unit = 1.0 if study.trait.binary else standard_deviation(outcome)  # the solvers' tolerances assume 1
+        self.outcome = outcome / self.unit
         self._scheme, self._genotypic, fileset = scheme, training.inheritance == "genotypic", study.fileset
         self._counts = fileset.count(np.arange(len(fileset.variants)), fileset.subsets(study.trait.known[None]))[:, 0]
         self._owners, self._codings = _codings(self._counts, self._genotypic & is_autosomal(fileset.variants))
@@ -50,11 +53,9 @@ class _Design:
 
     def model(self, coefficients: np.ndarray, **settings: object) -> WeightModel:
         weights = np.zeros((len(self._counts), 3))
-        np.add.at(weights, self._owners, coefficients[:, None] * self._codings[:, :MISSING])
+        np.add.at(weights, self._owners, self.unit * coefficients[:, None] * self._codings[:, :MISSING])
         model = self.study.model(weights, self._counts, **settings)
         log.info(f"{self._scheme}: {len(model.variants):,} of {len(weights):,} variants have a weight")
-        if not self._genotypic:  # exactly additive, whatever the rounding
-            model.weights[:, 2] = 2 * model.weights[:, 1]
         return model
 
 
@@ -79,7 +80,7 @@ def lasso(training: Training) -> WeightModel:
     coefficients, penalty = fit_lasso(
         design.matrix(np.float32, 6), study.basis, design.outcome, trait.binary, held_sets
     )
-    return design.model(coefficients, seed=training.seed, penalty=f"{penalty:.6g}")
+    return design.model(coefficients, seed=training.seed, penalty=f"{penalty * design.unit:.6g}")
 
 
 def _codings(counts: np.ndarray, genotypic: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -17,6 +17,7 @@ from grisk_cli.genotypes.ploidy import is_autosomal
 from grisk_cli.kernels.gibbs import MODES, sweep
 from grisk_cli.runtime.parallel import ordered_map, settings
 from grisk_cli.runtime.resources import require_memory
+from grisk_cli.stats.units import standard_deviation
 
 VARIANCES = np.array([1e-4, 1e-3, 1e-2, 5e-2])  # of a standardised effect, relative to the noise
 _CODINGS = np.array(list(CODINGS.values()))  # by copies of the minor allele
@@ -81,7 +82,7 @@ class _Chain:
         self._included, self._residual = np.zeros((2, 64 * planes.shape[2]), np.float32)
         self._included[self._places] = 1
         self._states, self._effects = np.zeros(len(planes), np.int64), np.zeros(len(planes))
-        self.unit = 1.0 if self._binary else float(outcome.std())
+        self.unit = 1.0 if self._binary else standard_deviation(outcome)
         self._sign, self._noise = 2 * outcome - 1, 1.0
         self._liability = np.zeros(len(outcome)) if self._binary else (outcome - outcome.mean()) / self.unit
         self._residual[self._places] = self._liability

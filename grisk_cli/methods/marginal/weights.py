@@ -17,5 +17,8 @@ def weight_model(selection: Selection, weights: np.ndarray, method: str) -> Weig
         weights=weights,
         missing=mean_weight(weights, selection.frequency, counts),
         trait=statistics.trait,
-        about=selection.about | {"method": method},
+        origin=statistics.origin,
+        about=selection.about
+        | {"method": method}
+        | ({"covariates": statistics.covariates} if statistics.covariates else {}),
     )

@@ -14,7 +14,7 @@ from grisk_cli.data.statistics import Statistics
 from grisk_cli.data.structured import NetworkModel
 from grisk_cli.errors import UsageError, listing, option
 from grisk_cli.genotypes.fileset import Fileset
-from grisk_cli.genotypes.ploidy import without_sex_chromosomes
+from grisk_cli.genotypes.ploidy import is_autosomal, without_sex_chromosomes
 from grisk_cli.kernels.count_fits import log_factorials
 from grisk_cli.kernels.links import ALONE, GIVEN_BOTH, GIVEN_OTHER, GIVEN_TRAIT, log_marginals
 from grisk_cli.methods.choice import Choice
@@ -161,8 +161,8 @@ def fit_network(
     trait.require_same_as(statistics.trait)
     trait.require_classes(option("network"))
     statistics.require_counts("grisk nbc")
-    data = _Data(without_sex_chromosomes(fileset), trait, exposures)
-    selection = select(statistics, choice, data.fileset)
+    data = _Data(without_sex_chromosomes(fileset).distinct(), trait, exposures)
+    selection = select(statistics, choice, data.fileset, left_out=lambda variants: ~is_autosomal(variants))
     top: list[Key] = np.asarray(selection.rows).tolist()
     links = _forest(_supported_links(data, top + data.exposures))
     keys = dict.fromkeys([*top, *(link.parent for link in links.values()), *data.exposures])

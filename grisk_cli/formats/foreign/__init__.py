@@ -1,0 +1,1 @@
+"""What the columns of other programs' statistics and weights mean."""
