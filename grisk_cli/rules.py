@@ -9,7 +9,7 @@ from typing import Any
 from grisk_cli.errors import UsageError, option, suggestion
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Range:
     """Finite numbers of any numeric type, which come back as Python's own."""
 
@@ -42,7 +42,7 @@ class Range:
         return f"{start} {'and below' if self.high_open else 'and up to' if self.low_open else 'to'} {self.high:,}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class OneOf:
     names: tuple[str, ...]
 
@@ -59,7 +59,7 @@ class Switch:
         return bool(value)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Several:
     """Distinct values in their first order. One name alone counts as a list of one."""
 

@@ -11,11 +11,6 @@ from grisk_cli.data.models import Exposure
 from grisk_cli.data.people import People, Trait, Variable
 from grisk_cli.data.statistics import Statistics
 from grisk_cli.errors import EmptyFileError, UsageError
-from grisk_cli.formats.genotypes.filesets import open_fileset
-from grisk_cli.formats.genotypes.variant_lists import read_variant_list
-from grisk_cli.formats.people.tables import read_people_list
-from grisk_cli.formats.people.traits import fam_trait, read_trait
-from grisk_cli.formats.people.variables import read_variables
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.filters import VariantFilter
 from grisk_cli.methods.choice import Choice
@@ -80,6 +75,8 @@ class Inputs:
 
     @cached_property
     def variant_filter(self) -> VariantFilter:
+        from grisk_cli.formats.genotypes.variant_lists import read_variant_list
+
         extract = None if self.extract is None else read_variant_list(self.extract)
         exclude = _to_leave_out(self.exclude, read_variant_list)
         chromosomes = tuple(label for labels in self.chromosomes for label in labels)
@@ -87,6 +84,9 @@ class Inputs:
 
     @cached_property
     def fileset(self) -> Fileset:
+        from grisk_cli.formats.genotypes.filesets import open_fileset
+        from grisk_cli.formats.people.tables import read_people_list
+
         keep = None if self.keep is None else read_people_list(self.keep, self.id_name)
         remove = _to_leave_out(self.remove, lambda path: read_people_list(path, self.id_name))
         return open_fileset(
@@ -98,6 +98,8 @@ class Inputs:
         return self.trait_of(self.fileset.people)
 
     def trait_of(self, people: People) -> Trait:
+        from grisk_cli.formats.people.traits import fam_trait, read_trait
+
         trait = (
             fam_trait(self.fileset, self.case, self.trait_coding, self.missing_code)
             if self.pheno is None
@@ -108,28 +110,30 @@ class Inputs:
         log.info(trait.describe())
         return trait
 
-    def covariates(self, people: People, trait: Trait) -> list[Variable]:
-        if self.covar is None:
+    def _variables(
+        self,
+        path: str | None,
+        people: People,
+        names: Sequence[str] | None,
+        factors: Sequence[str] | None,
+        trait: Trait | None,
+    ) -> list[Variable]:
+        if path is None:
             return []
-        return read_variables(
-            self.covar, people, self.covar_name or (), self.covar_factor or (), trait, self.id_name, self.missing_code
-        )
+        from grisk_cli.formats.people.variables import read_variables
+
+        return read_variables(path, people, names or (), factors or (), trait, self.id_name, self.missing_code)
+
+    def covariates(self, people: People, trait: Trait) -> list[Variable]:
+        return self._variables(self.covar, people, self.covar_name, self.covar_factor, trait)
 
     def exposures(self, trait: Trait) -> list[Variable]:
-        if self.exposure is None:
-            return []
-        return read_variables(
-            self.exposure, self.fileset.people, self.exposure_name or (), (), trait, self.id_name, self.missing_code
-        )
+        return self._variables(self.exposure, self.fileset.people, self.exposure_name, (), trait)
 
     def model_exposures(self, wanted: Sequence[Exposure]) -> list[Variable]:
         """Only the columns that a model uses, each read as it was in training."""
-        if self.exposure is None:
-            return []
         names, categories = [e.name for e in wanted], [e.name for e in wanted if e.levels is not None]
-        return read_variables(
-            self.exposure, self.fileset.people, names, categories, None, self.id_name, self.missing_code
-        )
+        return self._variables(self.exposure, self.fileset.people, names, categories, None)
 
     def statistics(self, paths: Sequence[str]) -> Statistics:
         from grisk_cli.formats.statistics.reading import UNUSED_BY_METHODS, read_statistics

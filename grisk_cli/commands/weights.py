@@ -53,7 +53,6 @@ def weights(
       grisk weights --scheme joint --bfile train -o model.tsv
     """
     from grisk_cli.commands.files import or_stdin
-    from grisk_cli.formats.models.exports import write_published
     from grisk_cli.formats.models.model_files import write_model
     from grisk_cli.tuning.fitting import make_weights, refit_weights, scheme_named
 
@@ -90,4 +89,6 @@ def weights(
     if style == "grisk":
         write_model(out, model)
     else:
+        from grisk_cli.formats.models.exports import write_published
+
         write_published(out, model, style)

@@ -51,7 +51,7 @@ class Exposure:
         return np.where(np.isnan(values), np.nan, np.searchsorted(self.cuts, values))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Model:
     """Its predictors are numbered: the variants first, then the exposures."""
 
@@ -93,7 +93,7 @@ class Model:
         return False
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class WeightModel(Model):
     """A score is the sum of one weight per variant, looked up by copies of A1."""
 

@@ -19,7 +19,7 @@ def person_keys(*ids: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(*(pc.ascii_trim(column, '"') for column in ids), "\t")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class People:
     fid: pa.Array
     iid: pa.Array
@@ -58,7 +58,7 @@ def _measurements(label: str, values: Any) -> np.ndarray:
     return numbers
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trait:
     """One value per person: 1 for a case and 0 for a control, or a quantity. NaN is missing."""
 
@@ -126,7 +126,7 @@ class Trait:
             )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Variable:
     """A covariate or an exposure: numbers, or indexes into `levels`. NaN is missing."""
 

@@ -25,7 +25,7 @@ OK, FIRTH, MONOMORPHIC, NO_CALLS, ONE_CLASS, COLLINEAR, TOO_FEW, NO_CONVERGENCE 
 P_COLUMNS = ("P", "P_GENO")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Statistics:
     """Columns by their names in the table, except that P and P_GENO hold -log10 of theirs."""
 

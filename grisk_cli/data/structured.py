@@ -39,7 +39,7 @@ class RiskPath:
     groups: list[Group]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class GroupsModel(Model):
     """The score is the log likelihood ratio of a person's last group, averaged over the paths."""
 
@@ -61,7 +61,7 @@ class GroupsModel(Model):
         return "0,1|2" if split.value else "0|1,2"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class NetworkModel(Model):
     """Its nodes are its predictors. Each has the trait and at most one other node as parents."""
 

@@ -15,7 +15,7 @@ from grisk_cli.errors import require_rows
 from grisk_cli.runtime.resources import require_within_limit
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Variants:
     """Text columns are Arrow strings. An unknown chromosome is `0`, position 0, ID or allele `.`."""
 

@@ -21,7 +21,7 @@ from grisk_cli.runtime.parallel import run_all, settings, spans
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Subsets:
     """Sets of people, in the form that the counting kernel takes."""
 
@@ -37,7 +37,7 @@ class Subsets:
         return counts
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Phenotypes:
     """The trait that came with the first source, as its file spells it, for everyone in that file."""
 
@@ -45,7 +45,7 @@ class Phenotypes:
     cells: pa.Array
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fileset:
     """Variants are numbered as in `variants`, whose alleles are in their file's order.
 

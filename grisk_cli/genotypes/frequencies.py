@@ -71,6 +71,9 @@ def _remedy(origin: Origin | None, strand_shows: bool) -> str:
             "the two have their alleles on other strands or under other codes, so align the fileset's with the model's"
         )
     turned, flipped, unused = origin.alternatives()
-    alleles = f"with {option('columns', turned)} if the effects are the other allele's, or " if turned else ""
+    alleles = f"with {option('columns', turned)} if its effects are the other allele's, or " if turned else ""
     frequencies = option("columns", unused if origin.at_most_half else flipped)
-    return f"read the table {alleles}with {frequencies} if only the frequencies are wrong"
+    return (
+        f"read the table {alleles}with {frequencies} if only its frequencies are. "
+        "If the table is right, the fileset's two allele columns are swapped"
+    )

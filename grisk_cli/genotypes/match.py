@@ -28,7 +28,7 @@ _FATE_OF_LOST = np.select(
 ).astype(np.uint8)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Match:
     rows: np.ndarray  # for each of the model's variants, its number in the fileset or -1
     flags: np.ndarray

@@ -23,7 +23,7 @@ class Source(Protocol):
         """Calls at these strictly ascending rows, of which there is at least one, packed as kernels/bits.py says."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class MemorySource:
     """Packed rows that were never in a file."""
 

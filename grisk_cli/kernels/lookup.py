@@ -8,6 +8,7 @@ vector of LANES weights, added in one instruction.
 import numpy as np
 
 from grisk_cli.kernels.bits import LANES, sum_lanes
+from grisk_cli.kernels.counting import count_missing
 from grisk_cli.kernels.jit import inline, kernel
 
 _TABLES = 8
@@ -105,3 +106,11 @@ def add_scores(block: np.ndarray, weights: np.ndarray, totals: np.ndarray) -> No
                         LANES * (1792 + codes[7, i]),
                     )
                     sum_lanes(flat_totals, LANES * (4 * start + i), flat, offsets)
+
+
+@kernel
+def score_block(block: np.ndarray, tables: np.ndarray, first: int, totals: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """`add_scores` for each group of lanes, with the weights from row `first` on. Returns `count_missing`."""
+    for group in range(len(tables)):
+        add_scores(block, tables[group, first:], totals[group])
+    return count_missing(block, mask)

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 LeftOut = Callable[[Variants], np.ndarray]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Selection:
     """The chosen variants, best first."""
 

@@ -88,13 +88,13 @@ class PanelSites(Sites):
     def require_coverage(self, wanted: np.ndarray, least: float) -> None:
         """Enough of the variants that would be chosen must be in the panel.
 
-        An array has few of an imputed study's variants, but a neighbour for each. So in a dense panel a variant
-        counts if one that matched is near it.
+        An array has few of an imputed study's variants, but a neighbour for each. So in a dense panel, or one that has
+        most of the table, a variant counts if one that matched is near it.
         """
         found, variants, columns = self._match.found, self.statistics.variants, self.statistics.columns
         if (covered := found[wanted]).all():
             return
-        if found.sum() >= _DENSE:
+        if found.sum() >= _DENSE or found.mean() >= least:
             covered |= clumping.is_near(variants, wanted, found, _STAND_IN_KB)
         effects, frequency = columns["BETA"][wanted], columns["A1_FREQ"][wanted]
         if "Z" in columns:  # an unmatched variant has no frequency, and so no effect yet

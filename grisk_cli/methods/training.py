@@ -12,7 +12,7 @@ from grisk_cli.methods.selection import Selection, select
 from grisk_cli.rules import check_fields
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Training:
     """The people whose trait is known are the ones who train. A method asks only for the parts that it needs."""
 

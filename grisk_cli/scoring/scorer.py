@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 _SHARE_FOR_STORED_CONTROLS = 0.98
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Job:
     names: list[str]
     scores: Request

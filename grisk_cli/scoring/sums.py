@@ -16,13 +16,12 @@ from grisk_cli.genotypes.match import Match
 from grisk_cli.genotypes.matching import LEAST_PEOPLE, Matcher
 from grisk_cli.genotypes.ploidy import has_y, is_haploid, is_male_only
 from grisk_cli.kernels.bits import LANES
-from grisk_cli.kernels.counting import count_missing
-from grisk_cli.kernels.lookup import ROWS_PER_VISIT, add_scores, aligned_zeros, place_weights
+from grisk_cli.kernels.lookup import ROWS_PER_VISIT, aligned_zeros, place_weights, score_block
 from grisk_cli.runtime.parallel import run_all, settings, spans
 from grisk_cli.runtime.resources import require_memory
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class AlignedWeights:
     """A model's matched weights, in the fileset's order. Totals are integers in units of 1 / `scale`."""
 
@@ -35,10 +34,10 @@ class AlignedWeights:
     unmatched: tuple[int, int] = (0, 0)  # what the absent variants add: to everyone, and on Y to males
 
     def __getitem__(self, kept: np.ndarray | slice) -> "AlignedWeights":
-        columns: dict[str, Any] = {
-            name: value[kept] for name, value in vars(self).items() if isinstance(value, np.ndarray)
-        }
-        return replace(self, **columns)
+        columns: dict[str, Any] = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        if isinstance(kept, slice) or kept.dtype == bool:
+            return replace(self, **{name: column[kept] for name, column in columns.items()})
+        return replace(self, **{name: column.take(kept, axis=0) for name, column in columns.items()})  # twice as fast
 
 
 def fixed_point_scale(model: WeightModel) -> float:
@@ -157,9 +156,9 @@ class _Pass:
         try:
             for span in spans(len(rows), -(-self._fileset.block_rows // ROWS_PER_VISIT) * ROWS_PER_VISIT):
                 block = self._fileset.read(rows[span])
-                self._matcher.note_missing(rows[span], count_missing(block, self._matcher.everyone))
-                for table, total in zip(tables, totals, strict=True):
-                    add_scores(block, table[span.start :], total)
+                self._matcher.note_missing(
+                    rows[span], score_block(block, tables, span.start, totals, self._matcher.everyone)
+                )
         finally:
             self._spare.put(totals)
 

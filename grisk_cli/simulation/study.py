@@ -83,7 +83,7 @@ class Study:
         return Cohort(self, part, trait, values, pack(observed), rng.integers(1, 3, len(order), np.int8))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cohort:
     study: Study
     part: str

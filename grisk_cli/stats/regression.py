@@ -8,7 +8,7 @@ import numpy as np
 from grisk_cli.kernels.formulas import normal_neg_log10_p
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fit:
     coefficients: np.ndarray
     errors: np.ndarray  # NaN if the fit failed

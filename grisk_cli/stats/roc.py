@@ -30,7 +30,7 @@ def null_z(area: float, cases: int, controls: int) -> float:
     return (area - 0.5) * math.sqrt(12 * cases * controls / (cases + controls))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Roc:
     """Cases and controls at each distinct score, ascending."""
 

@@ -1,7 +1,7 @@
 """Fitting any method of the table."""
 
 from collections.abc import Callable, Sequence
-from pkgutil import resolve_name
+from importlib import import_module
 from typing import Any
 
 from grisk_cli.data.models import WeightModel
@@ -17,7 +17,8 @@ from grisk_cli.tuning.table import METHODS, Method, Needs, schemes
 
 
 def function_named(name: str) -> Callable[..., Any]:
-    return resolve_name(f"grisk_cli.methods.{name}")
+    module, function = name.split(":")
+    return getattr(import_module(f"grisk_cli.methods.{module}"), function)
 
 
 def scheme_named(scheme: str, choice: Choice) -> Method:

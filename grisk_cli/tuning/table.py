@@ -23,7 +23,7 @@ class Sizes:
     people_each: int = 0  # a size is tried only with more people than this for each variant
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Method:
     """`function`, under `grisk_cli.methods`, makes a model from a `Training`.
 

@@ -19,7 +19,7 @@ from grisk_cli.tuning.table import Method, Needs
 Setting = tuple[str, int]  # a method and a size; 0 if the method finds its own
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trial:
     variants: int
     scores: np.ndarray  # of everyone, held out or not

@@ -32,7 +32,7 @@ _FINAL_EFFORT = 3  # the model that is kept is worth less Monte Carlo noise than
 _CLEAR_SIGNAL = 3.2  # null standard errors; the best of some fifty models rarely gets this far by chance
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tuned:
     model: Model
     curve: Records  # METHOD, VARIANTS, CV_AUC (CV_R for a quantity) and CV_SE

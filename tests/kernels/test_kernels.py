@@ -8,6 +8,7 @@ import pytest
 
 from grisk_cli import api
 from grisk_cli.kernels import digits, lookup, packing
+from grisk_cli.kernels.counting import count_missing
 from tests.oracles import make, random_calls
 
 
@@ -101,3 +102,10 @@ def test_numbers_are_written_to_seven_digits():
         "NA",
     ]
     assert [float(cell) for cell in written[16:]] == [float(f"{value:.7g}") for value in values[16:]]
+
+
+def test_counting_missing_calls(sample):
+    rng, calls, block = sample
+    members = rng.random(calls.shape[1]) < 0.6
+    mask = api.open_fileset("set").subsets(members[None]).masks[0]
+    assert np.array_equal(count_missing(block, mask), (calls[:, members] == 3).sum(axis=1))

@@ -79,9 +79,7 @@ def test_a_t_and_c_g_variants(witness, people, option, expected):
     result = grisk(f"score {model} --bfile {fileset(sites, calls[:people])} --min-match 0 {option}")
     sums = {
         "as written": calls @ [0, 1, 10, 100],
-        "by frequency": calls[:, 1]
-        + 10 * (2 - calls[:, 2])
-        + 100 * (calls[:, 3].mean() if "reference" in option else 1),
+        "by frequency": calls[:, 1] + 10 * (2 - calls[:, 2]) + 100,
         "dropped": np.full(200, 0.4 + 4 + 100),
     }
     assert np.allclose(result.table.m, sums[expected][:people])

@@ -34,7 +34,7 @@ COMMON = {
 FREQUENCIES_OF_NO_ALLELE = ("frq", "freq")  # they go with the effect allele, whichever column that is
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layout:
     """A format is known by its marks, and its own names for a role replace the common ones."""
 

@@ -17,7 +17,7 @@ _PAGE = 4096  # a gap under this size costs less to read through than to skip
 _LONGEST_READ = 1 << 22
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Bed:
     path: str
     people: int

@@ -22,7 +22,7 @@ from grisk_cli.runtime.resources import require_within_limit
 EXTENSIONS = (".bed", ".bim", ".fam")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Part:
     """What one file of a fileset gives, whatever its format."""
 

@@ -26,7 +26,7 @@ _CALIBRATION = ("intercept", "slope", "prior", "control_mean", "control_sd")
 _STATED = ("trait", "genome_build")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Kind:
     read: Callable[[TextTable, dict[str, str]], Model]  # takes its own lines out of the header
     columns: Callable[[Any], dict[str, Any]]

@@ -19,7 +19,7 @@ _CASE_WORDS = {"case": "control", "cases": "controls", "yes": "no", "true": "fal
 _CASE_AND_CONTROL = {"plink": (2, 1), "01": (1, 0)}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Coding:
     """What the user has said of a column, and what its kind of file says."""
 

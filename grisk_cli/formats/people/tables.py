@@ -23,7 +23,7 @@ FAMILY_COLUMNS = ("fid", "iid", "sid", "pat", "mat")
 _ROW_NAMES = ("", "unnamed: 0")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PeopleList:
     """The people that a table's rows name: by FID and IID, or by one column."""
 

@@ -26,7 +26,7 @@ ORDER = (*FROM_COUNTS, "Z", "N_EFF", "INFO")
 _SIGNED = ("BETA", "Z")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Chunk:
     parts: Sequence[tuple[str | None, Statistics]]  # each with its shard
     other_tests: int

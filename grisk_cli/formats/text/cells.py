@@ -27,7 +27,7 @@ def looks_numeric(texts: pa.Array) -> np.ndarray:
     return matches(_plain(texts), _NUMBER)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rows:
     """Columns are known by their place in the header."""
 

@@ -7,14 +7,13 @@ import re
 import select
 import stat
 import sys
-import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 
-from grisk_cli.errors import GriskError, listing
+from grisk_cli.errors import GriskError
 from grisk_cli.runtime.files import STANDARD, Path, create, display_name, file_errors, is_stream
 
 # By a file's first three bytes.
@@ -29,7 +28,7 @@ def reading_errors(name: str) -> Iterator[None]:
     with file_errors(name):
         try:
             yield
-        except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
+        except (OSError, EOFError, zlib.error) as error:
             if getattr(error, "errno", None):
                 raise
             raise GriskError(
@@ -59,28 +58,15 @@ class _WholeBgzf(io.RawIOBase):
         self._stream.close()
 
 
-def _only_member(stream: BinaryIO, name: str) -> Any:
-    if not stream.seekable():
-        raise GriskError(f"{name} is a zip archive, which cannot come through a pipe; give its path")
-    archive = zipfile.ZipFile(stream)
-    members = [member for member in archive.namelist() if not re.search(r"/$|^__MACOSX/", member)]
-    if "[Content_Types].xml" in members:
-        raise GriskError(f"{name} is a spreadsheet; save it as CSV UTF-8")
-    if len(members) != 1 or archive.getinfo(members[0]).flag_bits & 1:
-        raise GriskError(f"{name} holds {listing(members) or 'nothing'}; unzip it, and give one table")
-    try:
-        return io.BufferedReader(archive.open(members[0]))
-    except NotImplementedError as error:
-        raise GriskError(f"{name}: {error}; unzip it first") from None
-
-
 def open_input(path: Path) -> Any:
     """A binary stream, decompressed if need be. The caller closes it."""
     with reading_errors(name := display_name(path)):
         stream: Any = open(sys.stdin.fileno() if path == STANDARD else path, "rb", closefd=path != STANDARD)  # noqa: SIM115
         start = stream.peek(16)
         if start.startswith(_ZIP):
-            return _only_member(stream, name)
+            from grisk_cli.formats.text.archives import only_member
+
+            return only_member(stream, name)
         if codec := _CODECS.get(start[:3]):
             source = pa.PythonFile(_WholeBgzf(stream) if _BGZF_START.match(start) else stream, "r")
             return io.BufferedReader(pa.CompressedInputStream(source, codec))

@@ -49,14 +49,14 @@ class Search:
             )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ForwardRoc:
     model: GroupsModel
     steps: Records  # STEP, ID, SPLIT, TRAIN_AUC and CV_AUC
     depth: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Grown:
     splits: list[list[int]]
     training_auc: np.ndarray  # (steps, paths); a path that has ended keeps its last AUC

@@ -28,14 +28,14 @@ _REST = 8  # an unlikely variant is visited once in this many sweeps; which are 
 _LEAST_CARRIERS = 5  # for a dominant or recessive mode to differ from the others
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sampler:
     chains: int = 4
     sweeps: int = 400
     burn_in: int = 96
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Problem:
     """One trait to fit, with its covariates as `covariate_basis` gives them."""
 

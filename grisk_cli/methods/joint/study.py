@@ -18,7 +18,7 @@ from grisk_cli.stats.covariates import complete_cases, covariate_basis, require_
 from grisk_cli.stats.units import unitless
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class JointStudy:
     """Only the variants to fit, and only the people who have every covariate."""
 

@@ -54,7 +54,7 @@ def _likelihoods(z: np.ndarray) -> np.ndarray:
     return np.exp(logs - logs.max(axis=1, keepdims=True))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mixture:
     shares: np.ndarray
 

@@ -30,13 +30,13 @@ _EXPECTED_LINKS = 0.05  # under the prior, so that the many pairs tried yield no
 Key = int | Exposure  # a variant's number in the fileset, or an exposure
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Node:
     levels: np.ndarray  # for each person; -1 where missing
     size: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Link:
     gain: float  # log posterior odds against no link
     child: Key
