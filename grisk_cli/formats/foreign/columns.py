@@ -57,7 +57,7 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _is_prs_cs(cells: list[str]) -> bool:
-    return len(cells) >= 6 and cells[2].isdecimal() and all(map(_ALLELE.fullmatch, cells[3:5]))
+    return len(cells) >= 6 and cells[2].removesuffix(".0").isdecimal() and all(map(_ALLELE.fullmatch, cells[3:5]))
 
 
 def _layout_of(table: TextTable) -> Layout:

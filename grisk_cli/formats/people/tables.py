@@ -18,9 +18,9 @@ from grisk_cli.formats.text.dialect import column_key
 from grisk_cli.runtime.files import Path
 
 log = logging.getLogger(__name__)
-ID_NAMES = ("IID", "ID", "eid", "f.eid", "sample", "sample_id", "sampleid", "sample id", "FamID", "FID")
+ID_NAMES = ("IID", "ID", "eid", "f.eid", "sample", "sample_id", "sampleid", "FamID", "FID")
 FAMILY_COLUMNS = ("fid", "iid", "sid", "pat", "mat")
-_ROW_NAMES = ("", "unnamed: 0")
+_ROW_NAMES = ("", "unnamed:_0")
 
 
 @dataclass(frozen=True, eq=False)

@@ -108,6 +108,8 @@ class Numbers:
             require_same_direction(columns, self["BETA"], log_of(self["OR"]), "OR")
         elif "OR" in places and len(self._rows) >= 5:
             refuse_logs_as_ratios(columns, places["OR"], self["OR"])
+        if "N" in places and not columns.of("BETA", "OR") and not (self["N"] >= 1000).any():
+            self._rows.refuse(self["N"] % 1 > 0, places["N"], "whose point may mark thousands; write plain numbers")
         if "Z" in places:
             require_same_direction(columns, effects["BETA"], effects["Z"], "Z")
         if columns.of("BETA", "OR") and "SE" in places:

@@ -106,7 +106,7 @@ class StatisticsTable:
             status[is_among(as_written.a1, ["."])] = NO_CALLS
             for place in columns.of("DOUBTFUL"):
                 status[flagged(rows, place)] = TOO_FEW
-        has_effect = np.isfinite(values["BETA"]) | np.isfinite(values.get("Z", np.nan))
+        has_effect = np.isfinite(np.where(np.isnan(values["BETA"]), values.get("Z", np.nan), values["BETA"]))
         status = np.where((status <= FIRTH) & ~has_effect, NO_CONVERGENCE, status).astype(np.uint8)
         statistics = Statistics(variants, {name: values[name] for name in ORDER if name in values}, status)
         parts = list(own.runs(rows, statistics)) if own else [(None, statistics)] * bool(len(rows))

@@ -14,8 +14,8 @@ csv.field_size_limit(1 << 30)  # alleles can be long
 
 
 def column_key(name: str) -> str:
-    """Column names are compared in any case, and without PLINK's leading #."""
-    return " ".join(name.split()).lstrip("#").lower()
+    """Column names are compared in any case, with spaces as underscores, and without PLINK's leading #."""
+    return "_".join(name.lstrip("# ").split()).lower()
 
 
 def is_comment(line: str) -> bool:
