@@ -2,7 +2,7 @@
 SHELL := bash
 .SHELLFLAGS := -o pipefail -ec
 .DELETE_ON_ERROR:
-.PHONY: demo test lint bench accuracy reproduce workflow slurm install-check clean
+.PHONY: demo test lint bench accuracy calibration reproduce workflow slurm install-check clean
 
 PYTHON ?= python3
 UV := .tools/bin/uv
@@ -27,6 +27,9 @@ bench: .venv/ready
 
 accuracy: .venv/ready
 	python -m benchmarks.accuracy $(ARGS)
+
+calibration: .venv/ready
+	python -m benchmarks.calibration $(ARGS)
 
 reproduce: .venv/ready
 	$(MAKE) -C examples/papers OUT=$(CURDIR)/build/papers

@@ -74,7 +74,8 @@ def score(name: str, foreign: list[str] | None = None, columns: int = 1) -> Race
 def nested() -> Race:
     model = sets.made("bank.nbc.tsv", f"grisk nbc {sets.statistics('bank')} --top 200")
     return Race(
-        f"grisk score {model} --bfile bank.train --nested 1:200 | grisk evaluate -o out.tsv", score("bank").peer
+        f"grisk score {model} --bfile bank.train --nested 1:200 --in-sample | grisk evaluate -o out.tsv",
+        score("bank").peer,
     )
 
 

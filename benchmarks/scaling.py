@@ -137,7 +137,7 @@ def run_scaling(chosen: Callable[[str], bool]) -> Iterator[str]:
             sets.model(name, "pgs"),
             sets.made(f"{name}.nbc.tsv", f"grisk nbc {sets.statistics(name)} --top 200 --no-clump"),
         )
-        sets.made(f"{name}.scores.tsv", f"grisk score {name}.nbc.tsv --bfile {name}.train --nested 1:50")
+        sets.made(f"{name}.scores.tsv", f"grisk score {name}.nbc.tsv --bfile {name}.train --nested 1:50 --in-sample")
     print()
     print_row("Job", "Small", "Usual", "10 x people", "10 x variants", "Most MB", header=True)
     for job, (command, call) in jobs.items():

@@ -5,6 +5,7 @@ from grisk_cli.association.scan import Filters
 from grisk_cli.data.people import Trait, Variable
 from grisk_cli.errors import GriskError
 from grisk_cli.evaluation import metrics
+from grisk_cli.evaluation import quantiles as by_quantile
 from grisk_cli.formats.genotypes.filesets import open_fileset
 from grisk_cli.formats.genotypes.variant_lists import read_variant_list
 from grisk_cli.formats.models.model_files import read_models, write_model
@@ -29,15 +30,17 @@ from grisk_cli.scoring import scorer
 from grisk_cli.scoring.options import Decision, Scoring
 from grisk_cli.simulation.presets import preset_files
 from grisk_cli.simulation.study import Study
-from grisk_cli.tuning import calibrating, fitting
+from grisk_cli.tuning import calibrating, combining, fitting
 from grisk_cli.tuning import tune as tuning
 from grisk_cli.tuning.fitting import make_weights
 
 associate = taking_pandas(scan.associate)
 calibrate = taking_pandas(calibrating.calibrate)
+combine = taking_pandas(combining.combine)
 evaluate = taking_pandas(metrics.evaluate)
 fit_network = taking_pandas(network.fit_network)
 forward_roc = taking_pandas(search.forward_roc)
+quantiles = taking_pandas(by_quantile.quantiles)
 refit_weights = taking_pandas(fitting.refit_weights)
 score = taking_pandas(scorer.score)
 tune = taking_pandas(tuning.tune)
@@ -55,6 +58,7 @@ __all__ = [
     "VariantFilter",
     "associate",
     "calibrate",
+    "combine",
     "evaluate",
     "fam_trait",
     "fit_network",
@@ -63,6 +67,7 @@ __all__ = [
     "make_weights",
     "open_fileset",
     "preset_files",
+    "quantiles",
     "read_models",
     "read_people_list",
     "read_scenario",

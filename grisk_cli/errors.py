@@ -18,6 +18,10 @@ class EmptyFileError(GriskError):
     """Only a list of things to leave out may be empty."""
 
 
+class NoVariantError(GriskError):
+    """Every variant was filtered out, which in one fold of a cross-validation is an answer."""
+
+
 def _as_argument(name: str, value: object) -> str:
     """A value in capitals only stands for the user's own, as in a usage line."""
     if isinstance(value, str) and "=" in value:

@@ -80,7 +80,7 @@ ROLES = (  # of the columns of another program's table
     *("CHROM", "POS", "ID", "A1", "A2", "A1_FREQ", "A2_FREQ", "BETA", "OR", "SE", "Z", "P", "NEG_LOG10_P"),
     *("N", "N_CASES", "N_CONTROLS", "N_EFF", "INFO", "TEST"),
 )
-EXTRAS = ("probability", "class", "z", "percentile")
+EXTRAS = ("probability", "class", "z", "percentile", "prediction")
 
 RULES: dict[str, Range | OneOf | Switch | Several] = {
     "threads": Range(1, 1024, whole=True),
@@ -109,6 +109,7 @@ RULES: dict[str, Range | OneOf | Switch | Several] = {
     "prior": CHANCE,
     "pseudocount": Range(0),
     "ensemble": Switch(),
+    "raw": Switch(),
     "format": OneOf(("grisk", "pgs", "plink")),
     # forward-roc and tune
     "folds": Range(2, whole=True),
@@ -122,6 +123,8 @@ RULES: dict[str, Range | OneOf | Switch | Several] = {
     "prevalence": CHANCE,
     "loss_ratio": Range(0, low_open=True),
     "threshold": Range(),
+    "or_per_sd": Range(0.01, 100),
+    "in_sample": Switch(),
     "min_match": SHARE,
     "skip_unmatched": Switch(),
     "missing": OneOf(("mean", "zero")),

@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import Path
 
-from tests.driving import ROOT, STUDY, grisk, read_table, shell
+from tests.driving import ROOT, grisk, read_table, shell
 
 
 def blocks(page, language):
@@ -40,7 +40,8 @@ def test_the_scenario_example():
 
 
 def test_the_reanalysis_makefile():
-    shell(f"make -s -f {ROOT}/examples/reanalysis/Makefile TRAIN={STUDY} TEST={STUDY} TOP=5 >&2")
+    grisk("simulate --preset roc-2a --out s")
+    shell(f"make -s -f {ROOT}/examples/reanalysis/Makefile TRAIN=s.train TEST=s.test TOP=5 >&2")
     assert list(read_table(Path("results/evaluation.tsv")).MODEL) == ["additive", "nbc", "tuned"]
 
 

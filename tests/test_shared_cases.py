@@ -85,3 +85,15 @@ def test_figures():
         "".join(run("two-cohorts", f"score pgs.txt --bfile {name}").out for name in ("cases", "controls"))
     )
     assert read_table(shell("grisk evaluate both.tsv").out).AUC[0] == pytest.approx(0.549, abs=0.005)
+
+
+def test_more_risk_alleles_give_more_risk():
+    model = run("reversed-risk", "tune --bfile t --covar c.tsv --methods additive")
+    assert float(model.header["slope"]) == pytest.approx(1, abs=0.3)
+
+
+def test_only_fresh_people_give_an_auc():
+    line = "assoc --bfile all --keep train.ids | weights --top 100 | score --bfile all {} | evaluate"
+    for given in ("", "--keep half.ids"):
+        assert not run("overlap", line.format(given), 1).out
+    assert run("overlap", line.format("--keep fresh.ids")).table.AUC[0] == pytest.approx(0.5, abs=0.07)

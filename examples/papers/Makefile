@@ -24,10 +24,10 @@ $(OUT)/seed%/auc.tsv: | $(OUT)
 	$(call GRISK,assoc) --bfile $(@D)/study.train -o $(@D)/study.statistics.tsv
 	for scheme in count additive genotypic; do \
 	    $(call GRISK,weights) $(@D)/study.statistics.tsv $(CHOICE) --scheme $$scheme -o $(@D)/$$scheme.tsv; done
-	$(call GRISK,nbc) $(@D)/study.statistics.tsv $(CHOICE) -o $(@D)/nbc.tsv
-	$(call GRISK,nbc) $(@D)/study.statistics.tsv $(CHOICE) --top 45 -o $(@D)/nbc45.tsv
+	$(call GRISK,nbc) $(@D)/study.statistics.tsv $(CHOICE) --raw -o $(@D)/nbc.tsv
+	$(call GRISK,nbc) $(@D)/study.statistics.tsv $(CHOICE) --top 45 --raw -o $(@D)/nbc45.tsv
 	$(call GRISK,weights) $(@D)/study.statistics.tsv $(CHOICE) --top 45 --scheme genotypic \
-	    --calibrate --bfile $(@D)/study.train -o $(@D)/grs45.tsv
+	    --calibrate --in-sample --bfile $(@D)/study.train -o $(@D)/grs45.tsv
 	$(call GRISK,score) $(@D)/{nbc45,grs45}.tsv --bfile $(@D)/study.test --add probability --prevalence study -o $(@D)/risk.tsv
 	$(call GRISK,score) $(@D)/{nbc,count,additive,genotypic}.tsv --bfile $(@D)/study.test --nested 1:200 | $(call GRISK,evaluate) -o $@
 	rm $(@D)/study.*
@@ -45,6 +45,6 @@ $(OUT)/supplement.md: $(SETTINGS:%=$(OUT)/%.aucs.json) supplement.py
 # A simulated stand-in for the Wellcome Trust study, which is not public: roc-2c's ten loci, at its size.
 $(OUT)/genome.steps.tsv: | $(OUT)
 	$(call GRISK,simulate) --preset roc-2c --cases 2938 --controls 1860 --null-variants 460537 --missing-rate 0.01 --out $(OUT)/genome
-	$(call GRISK,forward-roc) --bfile $(OUT)/genome.train --path $@ --plot $(OUT)/genome.png | \
+	$(call GRISK,forward-roc) --raw --bfile $(OUT)/genome.train --path $@ --plot $(OUT)/genome.png | \
 	    $(call GRISK,score) --bfile $(OUT)/genome.test | $(call GRISK,evaluate) -o $(OUT)/genome.auc.tsv
 	rm $(OUT)/genome.{train,test}.*

@@ -58,7 +58,7 @@ def test_scores(method, train, test, seed):
         model = api.make_weights(api.associate(train.fileset, train.trait), api.Choice(everything=True), "count")
     else:
         model = api.forward_roc(
-            train.fileset, train.trait, exposures(train), api.Search(seed=seed, **SEARCHES[method])
+            train.fileset, train.trait, exposures(train), api.Search(seed=seed, raw=True, **SEARCHES[method])
         ).model
     return api.score(model, test.fileset, exposures=exposures(test)).columns["SCORE"]
 

@@ -16,6 +16,7 @@ from grisk_cli.data.people import Trait, Variable
 from grisk_cli.data.statistics import ADDITIVE, FIRTH, FROM_COUNTS, GENOTYPIC, NO_CALLS, OK, TOO_FEW, Statistics
 from grisk_cli.errors import GriskError, counted, option
 from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.genotypes.overlap import fingerprint_of
 from grisk_cli.genotypes.ploidy import AUTOSOMAL, Ploidy, ploidies_of
 from grisk_cli.kernels.count_fits import hardy_weinberg_p, log_factorials
 from grisk_cli.rules import check_fields, checked
@@ -79,6 +80,7 @@ class Scan:
         self._from_counts = trait.binary and not covariates
         self._names = FROM_COUNTS if self._from_counts else (*ADDITIVE, *GENOTYPIC) if genotypic else ADDITIVE
         self._covariates = covariate_label([covariate.name for covariate in covariates])
+        self._trained_on = fingerprint_of(fileset, self.trait)
         self._log_factorial = log_factorials(len(fileset.people) + 2)
         ploidies = ploidies_of(fileset.variants)
         self._strata = {ploidy: _Stratum(ploidy, fileset, self.trait, covariates, self._filters) for ploidy in ploidies}
@@ -101,6 +103,15 @@ class Scan:
             log.info(f"dropped {counted(count, 'variant')} ({reason})")
         if not kept and not may_be_empty:
             raise GriskError(f"no variant is left after {option('maf')}, {option('geno')} and {option('hwe')}")
+
+    def passing(self) -> Fileset:
+        """The fileset with only the variants that pass the filters. Nothing is fitted."""
+        kept = np.ones(len(self.fileset.variants), bool)
+        for ploidy, stratum in self._strata.items():
+            rows = np.flatnonzero(ploidy.holds(self.fileset.variants))
+            kept[rows] = self._passes(ploidy, stratum.people, self.fileset.count(rows, stratum.subsets), self.dropped)
+        self.report(int(kept.sum()))
+        return self.fileset.with_variants(np.flatnonzero(kept))
 
     def _run(self, task: slice) -> tuple[Statistics, Counter[str]]:
         variants, swapped = self.fileset.variants[task].in_allele_order()
@@ -125,7 +136,9 @@ class Scan:
             status[here] = outcome
             for name, column in values.items():
                 columns[name][slice(None) if len(here) == len(variants) else here] = column
-        statistics = Statistics(variants, columns, status, self.trait.name, self._covariates)
+        statistics = Statistics(
+            variants, columns, status, self.trait.name, self._covariates, trained_on=self._trained_on
+        )
         return statistics if kept.all() else statistics[kept], dropped
 
     def _passes(self, ploidy: Ploidy, people: int, counts: np.ndarray, dropped: Counter[str]) -> np.ndarray:

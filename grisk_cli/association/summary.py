@@ -8,6 +8,7 @@ import pyarrow as pa
 from grisk_cli.data.statistics import STATUSES, Statistics
 from grisk_cli.kernels.formulas import normal_neg_log10_p
 
+GENOME_WIDE = -np.log10(5e-8)
 _MEDIAN_CHI_SQUARE = 0.454936423119572
 
 
@@ -17,6 +18,7 @@ class Summary:
     statuses: np.ndarray = field(default_factory=lambda: np.zeros(len(STATUSES), int))
     evidence: list[np.ndarray] = field(default_factory=list)  # -log10 P of the fitted variants
     sites: list[tuple[pa.Array, np.ndarray]] = field(default_factory=list)
+    hits: list[tuple[int, str]] = field(default_factory=list)  # the places among those, and names, of a few best
     best: tuple[float, str] = (-1.0, "")
 
     def add(self, statistics: Statistics) -> None:
@@ -27,6 +29,9 @@ class Summary:
         if len(fitted) and evidence.max() > self.best[0]:
             self.best = float(evidence.max()), statistics.variants.name(fitted[evidence.argmax()])
         if self.keep_sites:
+            hits, before = np.flatnonzero(evidence > GENOME_WIDE), sum(map(len, self.evidence[:-1]))
+            hits = hits[np.argsort(-evidence[hits])][:200]
+            self.hits += [(before + int(hit), statistics.variants.name(fitted[hit])) for hit in hits]
             self.sites.append((statistics.variants.chrom.take(fitted), statistics.variants.pos[fitted]))
 
     def inflation(self) -> float:

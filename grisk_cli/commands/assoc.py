@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from grisk_cli.commands import options
-from grisk_cli.commands.values import PLOT, SHARD, ruled
+from grisk_cli.commands.values import PLOT, SHARD
 from grisk_cli.errors import GriskError, counted
 
 if TYPE_CHECKING:
@@ -21,11 +21,7 @@ log = logging.getLogger(__name__)
 @options.genotypes()
 @options.trait
 @options.covariates
-@click.option("--maf", type=ruled("maf"), default=0, metavar="F", help="The least minor allele frequency.")
-@click.option("--geno", type=ruled("geno"), default=1, metavar="F", help="The greatest share of missing calls.")
-@click.option(
-    "--hwe", type=ruled("hwe"), default=0, metavar="P", help="The least P of the exact Hardy-Weinberg test in controls."
-)
+@options.filters
 @click.option("--genotypic", is_flag=True, help="With covariates or a quantity, also fit the genotypic model.")
 @click.option("--shard", type=SHARD, help="Test only the I-th of N runs of variants, from 1.")
 @click.option("--plot", type=PLOT, help="Draw Manhattan and QQ plots (PNG, SVG or PDF).")

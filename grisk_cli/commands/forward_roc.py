@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
     metavar="B",
     help="Bootstrap samples of each training fold; with --ensemble, the number of paths.",
 )
-@click.option("--steps", type=ruled("steps"), metavar="K", help="A fixed depth, with no cross-validation.")
+@click.option("--steps", type=ruled("steps"), metavar="K", help="A fixed depth.")
 @click.option(
     "--max-steps",
     type=ruled("max_steps"),
@@ -40,6 +40,7 @@ log = logging.getLogger(__name__)
 @click.option("--ensemble", is_flag=True, help="Average many shrunken bootstrap paths: more accurate, less readable.")
 @click.option("--path", "path_file", type=OutputFile(), help="Write each step's split, training AUC and held-out AUC.")
 @click.option("--plot", type=PLOT, help="Draw the AUCs by step (PNG, SVG or PDF).")
+@options.raw
 @options.out
 @options.with_inputs
 def forward_roc(inputs: Inputs, path_file: str | None, plot: str | None, out: str, **chosen: Any) -> None:

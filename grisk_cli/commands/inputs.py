@@ -6,9 +6,10 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
+from grisk_cli.data.calibration import Exposure
 from grisk_cli.data.chromosomes import HUMAN_AUTOSOMES
-from grisk_cli.data.models import Exposure
 from grisk_cli.data.people import People, Trait, Variable
+from grisk_cli.data.scores import Scores
 from grisk_cli.data.statistics import Statistics
 from grisk_cli.errors import EmptyFileError, UsageError
 from grisk_cli.genotypes.fileset import Fileset
@@ -69,7 +70,7 @@ class Inputs:
     def take(values: dict[str, Any]) -> "Inputs":
         """Remove the shared options from a command's values."""
         for companion, principal in _COMPANIONS.items():
-            if values.get(companion) and not values.get(principal):
+            if values.get(companion) and not values.get(principal, True):
                 raise UsageError(f"--{companion.replace('_', '-')} needs --{principal}")
         return Inputs(**{field.name: values.pop(field.name) for field in fields(Inputs) if field.name in values})
 
@@ -83,15 +84,39 @@ class Inputs:
         return VariantFilter(extract, exclude, chromosomes, self.exclude_range, self.autosomes or HUMAN_AUTOSOMES)
 
     @cached_property
-    def fileset(self) -> Fileset:
-        from grisk_cli.formats.genotypes.filesets import open_fileset
+    def _lists(self) -> tuple[Any, Any]:
+        """Whom to keep, and whom to remove."""
         from grisk_cli.formats.people.tables import read_people_list
 
         keep = None if self.keep is None else read_people_list(self.keep, self.id_name)
-        remove = _to_leave_out(self.remove, lambda path: read_people_list(path, self.id_name))
+        return keep, _to_leave_out(self.remove, lambda path: read_people_list(path, self.id_name))
+
+    @cached_property
+    def fileset(self) -> Fileset:
+        from grisk_cli.formats.genotypes.filesets import open_fileset
+
+        keep, remove = self._lists
         return open_fileset(
             *self.bfile, keep=keep, remove=remove, variants=self.variant_filter, autosomes=self.autosomes
         )
+
+    def chosen_of(self, scores: Scores) -> Scores:
+        from grisk_cli.formats.people.tables import chosen_people
+
+        return scores[chosen_people(scores.people, "the scores", *self._lists)] if any(self._lists) else scores
+
+    def groups(self, name: str | None, people: People) -> Variable | None:
+        """The column of this name in the trait's table, or else in the covariates'."""
+        if name is None:
+            return None
+        if not (paths := [path for path in (self.pheno, self.covar) if path]):
+            raise UsageError("--by names a column of --pheno or --covar; give one of them")
+        if any(map(is_stream, paths)):
+            raise UsageError("--by reads --pheno and --covar again, so they must be files and not pipes")
+        from grisk_cli.formats.people.tables import PeopleTable
+
+        path = next((path for path in paths if PeopleTable(path, self.id_name).table.find(name) is not None), paths[-1])
+        return self._variables(path, people, [name], [name], None)[0]
 
     @cached_property
     def trait(self) -> Trait:
@@ -130,10 +155,10 @@ class Inputs:
     def exposures(self, trait: Trait) -> list[Variable]:
         return self._variables(self.exposure, self.fileset.people, self.exposure_name, (), trait)
 
-    def model_exposures(self, wanted: Sequence[Exposure]) -> list[Variable]:
-        """Only the columns that a model uses, each read as it was in training."""
-        names, categories = [e.name for e in wanted], [e.name for e in wanted if e.levels is not None]
-        return self._variables(self.exposure, self.fileset.people, names, categories, None)
+    def as_trained(self, path: str | None, wanted: Sequence[Exposure]) -> list[Variable]:
+        """Only the exposures or covariates that a model uses, each read as it was in training."""
+        names, categories = [one.name for one in wanted], [one.name for one in wanted if one.levels is not None]
+        return self._variables(path if wanted else None, self.fileset.people, names, categories, None)
 
     def statistics(self, paths: Sequence[str]) -> Statistics:
         from grisk_cli.formats.statistics.reading import UNUSED_BY_METHODS, read_statistics

@@ -8,6 +8,7 @@ import click
 
 from grisk_cli.commands import terminal
 from grisk_cli.commands.assoc import assoc
+from grisk_cli.commands.combine import combine
 from grisk_cli.commands.evaluate import evaluate
 from grisk_cli.commands.forward_roc import forward_roc
 from grisk_cli.commands.nbc import nbc
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 @click.group(
-    commands=[assoc, weights, nbc, forward_roc, tune, score, evaluate, simulate],
+    commands=[assoc, weights, nbc, forward_roc, tune, combine, score, evaluate, simulate],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="grisk-cli", prog_name="grisk", message="%(prog)s %(version)s")

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 )
 @click.option("--ensemble", is_flag=True, help="Average the probabilities of the nested classifiers.")
 @click.option("--network", is_flag=True, help="Let each variable have one parent besides the trait; needs --bfile.")
+@options.raw
 @options.genotypes(required=False, purpose="Genotypes for clumping by r2 and --network")
 @options.trait
 @options.exposures
@@ -43,6 +44,7 @@ def nbc(
     pseudocount: float | None,
     ensemble: bool,
     network: bool,
+    raw: bool,
     out: str,
     **chosen: Any,
 ) -> None:
@@ -70,6 +72,8 @@ def nbc(
         from grisk_cli.methods.naive_bayes.network import fit_network
 
         study = inputs.fileset, inputs.trait, inputs.exposures(inputs.trait)
-        write_model(out, fit_network(table, choice, *study, prior, pseudocount or 1))
+        write_model(out, fit_network(table, choice, *study, prior, pseudocount or 1, raw))
     else:
-        write_model(out, make_classifier(table, choice, inheritance, prior, pseudocount or 0, ensemble, inputs.panel))
+        write_model(
+            out, make_classifier(table, choice, inheritance, prior, pseudocount or 0, ensemble, inputs.panel, raw)
+        )

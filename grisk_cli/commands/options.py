@@ -19,6 +19,12 @@ def together(*decorators: Decorator) -> Decorator:
     return lambda function: functools.reduce(lambda inner, decorator: decorator(inner), reversed(decorators), function)
 
 
+people = together(
+    option("--keep", type=InputFile(), help="Use only these people."),
+    option("--remove", type=InputFile(), help="Leave out these people."),
+)
+
+
 def genotypes(required: bool = True, purpose: str = "The fileset") -> Decorator:
     return together(
         option(
@@ -29,8 +35,7 @@ def genotypes(required: bool = True, purpose: str = "The fileset") -> Decorator:
             type=click.Path(readable=False),
             help=f"{purpose}. Repeat it, or quote a glob, for per-chromosome filesets.",
         ),
-        option("--keep", type=InputFile(), help="Use only these people."),
-        option("--remove", type=InputFile(), help="Leave out these people."),
+        people,
         option("--extract", type=InputFile(), help="Use only these variant IDs."),
         option("--exclude", type=InputFile(), help="Leave out these variant IDs."),
         option("--chr", "chromosomes", type=CHROMOSOMES, multiple=True, help="Use only these chromosomes."),
@@ -114,6 +119,28 @@ choice = together(
     option("--n", type=ruled("n"), metavar="N", help="The sample size, where the table has none."),
     option("--n-cases", type=ruled("n_cases"), metavar="N", help="Or the cases..."),
     option("--n-controls", type=ruled("n_controls"), metavar="N", help="...and the controls."),
+)
+raw = option("--raw", is_flag=True, help="Give the paper's own probabilities, which are too bold for new people.")
+filters = together(
+    option("--maf", type=ruled("maf"), default=0, metavar="F", help="The least minor allele frequency."),
+    option("--geno", type=ruled("geno"), default=1, metavar="F", help="The greatest share of missing calls."),
+    option(
+        "--hwe",
+        type=ruled("hwe"),
+        default=0,
+        metavar="P",
+        help="The least P of the exact Hardy-Weinberg test in controls.",
+    ),
+)
+folds = option(
+    "--folds", type=ruled("folds"), default=5, show_default=True, metavar="K", help="Folds of the cross-validation."
+)
+ambiguous = option(
+    "--ambiguous",
+    type=ruled("ambiguous"),
+    default="auto",
+    show_default=True,
+    help="What to do with A/T and C/G variants.",
 )
 out = option(
     "-o", "--out", type=OutputFile(), default="-", metavar="FILE", help="Write here, not to stdout; .gz compresses."

@@ -35,6 +35,14 @@ log = logging.getLogger(__name__)
 )
 @click.option("--threshold", type=ruled("threshold"), metavar="SCORE", help="The class is case above this score.")
 @click.option(
+    "--or-per-sd",
+    type=ruled("or_per_sd"),
+    metavar="X",
+    help="Take the probability from z and this published odds ratio.",
+)
+@click.option("--covar", type=InputFile(), help="The covariates that a calibrated model needs for a risk.")
+@click.option("--in-sample", is_flag=True, help="Keep PHENO even if these people trained a model.")
+@click.option(
     "--reference",
     multiple=True,
     metavar="PREFIX",
@@ -51,13 +59,7 @@ log = logging.getLogger(__name__)
     show_default=True,
     help="What a missing call or an unmatched variant adds.",
 )
-@click.option(
-    "--ambiguous",
-    type=ruled("ambiguous"),
-    default="auto",
-    show_default=True,
-    help="What to do with A/T and C/G variants.",
-)
+@options.ambiguous
 @options.columns
 @options.exposures
 @options.trait
@@ -69,6 +71,7 @@ def score(
     prevalence: float | str | None,
     loss_ratio: float | None,
     threshold: float | None,
+    or_per_sd: float | None,
     reference: tuple[str, ...],
     match_log: str | None,
     out: str,
@@ -84,7 +87,7 @@ def score(
     from grisk_cli.commands.files import or_stdin
     from grisk_cli.scoring.options import Decision, Scoring
 
-    scoring = Scoring(decision=Decision(prevalence, loss_ratio or 1, threshold), **chosen)
+    scoring = Scoring(decision=Decision(prevalence, loss_ratio or 1, threshold, or_per_sd), **chosen)
     paths, fileset = or_stdin(models, "a model"), inputs.fileset
     from grisk_cli.data.people import FAM_TRAIT
     from grisk_cli.formats.genotypes.filesets import open_fileset
@@ -92,7 +95,7 @@ def score(
     from grisk_cli.formats.results.match_log import match_log_lines
     from grisk_cli.formats.results.scores import write_scores
     from grisk_cli.formats.text.streams import write_text
-    from grisk_cli.scoring.scorer import Scorer
+    from grisk_cli.scoring.scorer import Scorer, warn_of_overlap
 
     panel = open_fileset(*reference, autosomes=inputs.autosomes) if reference else None
     scorer = Scorer(fileset, scoring, _trait(inputs), panel)
@@ -101,7 +104,13 @@ def score(
     def add_models() -> Iterator[bytes]:
         for number, (name, model) in enumerate(read_models(*paths, columns=inputs.columns)):
             traits.add(model.trait or FAM_TRAIT)
-            match = scorer.add(name, model, inputs.model_exposures(model.exposures) if model.exposures else ())
+            covariates = [one.covariate for one in model.calibration.covariates] if model.calibration else []
+            match = scorer.add(
+                name,
+                model,
+                inputs.as_trained(inputs.exposure, model.exposures),
+                inputs.as_trained(inputs.covar, covariates),
+            )
             yield from (
                 match_log_lines(name, model.variants, scorer.with_calls_counted(match), fileset.variants, number == 0)
                 if match_log
@@ -114,7 +123,9 @@ def score(
     else:
         list(add_models())
     scores = scorer.finish(["--match-log FILE lists every variant"])
-    if inputs.pheno is None and (others := sorted(traits - {FAM_TRAIT})):
+    others = sorted(traits - {FAM_TRAIT}) if inputs.pheno is None else []
+    warn_of_overlap(scorer.overlap)
+    if others and not scorer.overlap:
         log.warning(
             f"PHENO is NA: the model's trait, {listing(others)}, "
             "came from a table and the .fam may hold another; give --pheno"

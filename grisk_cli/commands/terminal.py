@@ -26,11 +26,14 @@ _bars = contextlib.ExitStack()
 class _Messages(logging.Handler):
     def __init__(self, command: str) -> None:
         super().__init__()
-        self._command = command
+        self._command, self._warned = command, set[str]()
 
     def emit(self, record: logging.LogRecord) -> None:
         level = "" if record.levelno == logging.INFO else f"{record.levelname.lower()}: "
         text = "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in record.getMessage())
+        if text in self._warned:  # several steps of one command may meet the same thing
+            return
+        self._warned |= {text} if level else set()
         with contextlib.suppress(OSError):
             sys.stderr.write(f"grisk {self._command}: {level}{text}\n")
 

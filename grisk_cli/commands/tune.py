@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from grisk_cli.commands import options
-from grisk_cli.commands.values import PLOT, OutputFile, ruled, several
+from grisk_cli.commands.values import PLOT, OutputFile, several
 from grisk_cli.errors import counted
 from grisk_cli.tuning.table import METHODS, TUNED_BY_DEFAULT
 
@@ -26,25 +26,34 @@ log = logging.getLogger(__name__)
     metavar="A,B",
     help=f"Any of {', '.join(METHODS)}.  [default: {','.join(TUNED_BY_DEFAULT)}]",
 )
-@click.option(
-    "--folds", type=ruled("folds"), default=5, show_default=True, metavar="K", help="Folds of the cross-validation."
-)
+@options.filters
+@options.folds
 @click.option("--curve", type=OutputFile(), help="Write the held-out accuracy of each method and size.")
 @click.option("--plot", type=PLOT, help="Draw that curve (PNG, SVG or PDF).")
 @options.out
 @options.with_inputs
 def tune(
-    inputs: Inputs, methods: tuple[str, ...] | None, folds: int, curve: str | None, plot: str | None, out: str
+    inputs: Inputs,
+    methods: tuple[str, ...] | None,
+    maf: float,
+    geno: float,
+    hwe: float,
+    folds: int,
+    curve: str | None,
+    plot: str | None,
+    out: str,
 ) -> None:
-    """Compare methods and sizes by cross-validation, and write the best model, calibrated on held-out scores.
+    """Compare methods and sizes by cross-validation, and write the best model or their stack, calibrated.
 
     \b
     Example:
       grisk tune --bfile train --plot tuning.png | grisk score --bfile test --add probability --prevalence 0.05
     """
+    from grisk_cli.association.scan import Filters
     from grisk_cli.formats.models.model_files import write_model
     from grisk_cli.formats.text.writing import write_records
     from grisk_cli.tuning import tune as tuning
+    from grisk_cli.tuning.trials import measure_of
 
     result = tuning.tune(
         inputs.fileset,
@@ -53,15 +62,18 @@ def tune(
         methods,
         folds,
         inputs.seed,
+        Filters(maf, geno, hwe),
     )
-    measure, name = tuning.measure_of(inputs.trait), "AUC" if inputs.trait.binary else "correlation"
+    measure, name = measure_of(inputs.trait), "AUC" if inputs.trait.binary else "correlation"
     for method in dict.fromkeys(row["METHOD"] for row in result.curve):
         best = max((row for row in result.curve if row["METHOD"] == method), key=lambda row: row[measure])
         log.info(
             f"{method}: held-out {name} {best[measure]:.4f} (SE {best['CV_SE']:.4f}) with {best['VARIANTS']:,} variants"
         )
     log.info(
-        f"chose {result.chosen['METHOD']}, refitted on everyone with {counted(len(result.model.variants), 'variant')}"
+        f"chose {result.chosen['METHOD']}, refitted on everyone with {counted(len(result.model.variants), 'variant')}; "
+        f"allowing for the choice, its held-out {name} is {result.chosen[measure]:.4f} (SE "
+        f"{result.chosen['CV_SE']:.4f})"
     )
     if curve:
         write_records(curve, result.curve)

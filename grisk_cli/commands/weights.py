@@ -17,9 +17,8 @@ if TYPE_CHECKING:
 @click.argument("statistics", nargs=-1, type=InputFile())
 @click.option("--scheme", type=click.Choice(schemes()), default="additive", show_default=True)
 @options.choice
-@click.option(
-    "--calibrate", is_flag=True, help="Fit the trait on the score in --bfile, so that the model can give probabilities."
-)
+@click.option("--calibrate", is_flag=True, help="Fit the trait on the score in --bfile, so that the model gives risks.")
+@click.option("--in-sample", is_flag=True, help="Calibrate on training people's own scores, and not on held-out ones.")
 @click.option(
     "--inheritance",
     type=ruled("inheritance"),
@@ -36,6 +35,7 @@ def weights(
     statistics: tuple[str, ...],
     scheme: str,
     calibrate: bool,
+    in_sample: bool,
     inheritance: str | None,
     style: str,
     out: str,
@@ -62,7 +62,7 @@ def weights(
     refits = Needs.GENOTYPES in needs
     if (refits or calibrate) and not inputs.bfile:
         raise UsageError(f"{f'--scheme {scheme}' if refits else '--calibrate'} needs genotypes; give --bfile")
-    if not refits and (inheritance or inputs.covar):
+    if not refits and (inheritance or (inputs.covar and not calibrate)):
         *others, last = schemes(Needs.GENOTYPES)
         raise UsageError(
             f"--inheritance and --covar are for --scheme {', '.join(others)} and {last}; "
@@ -77,18 +77,20 @@ def weights(
         )
     standalone = Needs.STATISTICS not in needs and not (statistics or choice.everything or choice.needs_statistics)
     table = None if standalone else inputs.statistics(or_stdin(statistics, "the statistics from grisk assoc"))
+    covariates = inputs.covariates(inputs.fileset.people, inputs.trait) if inputs.covar else []
     if table is None or refits:
-        covariates = inputs.covariates(inputs.fileset.people, inputs.trait)
         model = refit_weights(table, choice, scheme, inputs.fileset, inputs.trait, covariates, inheritance, inputs.seed)
     else:
         model = make_weights(table, choice, scheme, inputs.panel)
     if calibrate:
+        from grisk_cli.methods.training import Training
         from grisk_cli.tuning import calibrating
 
-        model = calibrating.calibrate(model, inputs.fileset, inputs.trait)
+        recipe = method, Training(choice, table, inheritance=inheritance, seed=inputs.seed)
+        model = calibrating.calibrate(model, inputs.fileset, inputs.trait, covariates, in_sample, recipe)
     if style == "grisk":
         write_model(out, model)
     else:
         from grisk_cli.formats.models.exports import write_published
 
-        write_published(out, model, style)
+        write_published(out, model, style, inputs.panel)

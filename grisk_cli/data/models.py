@@ -1,12 +1,13 @@
 """What every model has, and the table of weights."""
 
-import math
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
 
+from grisk_cli.data.calibration import Calibration, Exposure
+from grisk_cli.data.fingerprint import Fingerprint
 from grisk_cli.data.frames import data_frame
 from grisk_cli.data.inheritance import by_copies
 from grisk_cli.data.origin import Origin
@@ -17,38 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 WEIGHT_COLUMNS = ("W0", "W1", "W2")
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """Log odds are intercept + slope x score, where a share `prior` of people are cases."""
-
-    intercept: float
-    slope: float
-    prior: float
-    prior_given: bool = False  # the user stated it, so it is a person's risk and not a study's case fraction
-    control_mean: float | None = None
-    control_sd: float | None = None
-
-    def __post_init__(self) -> None:
-        numbers = (self.intercept, self.slope, self.control_mean or 0, self.control_sd or 0)
-        if not all(map(math.isfinite, numbers)) or not 0 < self.prior < 1:
-            raise GriskError("a calibration needs a finite intercept and slope, and a prior between 0 and 1")
-
-
-@dataclass(frozen=True)
-class Exposure:
-    """What a model must know to read an exposure: its levels if it is a category, or its cut points."""
-
-    name: str
-    levels: tuple[str, ...] | None = None
-    cuts: tuple[float, ...] = ()
-
-    def level_of(self, values: np.ndarray) -> np.ndarray:
-        """A category's own codes, or the interval between cut points; NaN stays."""
-        if self.levels is not None:
-            return values
-        return np.where(np.isnan(values), np.nan, np.searchsorted(self.cuts, values))
+LINE_COLUMNS = ("NESTED_INTERCEPT", "NESTED_SLOPE")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -65,6 +35,7 @@ class Model:
     exposures: list[Exposure] = field(default_factory=list)
     calibration: Calibration | None = None
     trait: str | None = None
+    trained_on: tuple[Fingerprint, ...] = ()
     genome_build: str | None = None
     about: dict[str, str] = field(default_factory=dict)  # the method and its settings, for people to read
 
@@ -80,6 +51,10 @@ class Model:
     def without_frequencies(self) -> Self:
         return replace(self, frequency=None, origin=None)
 
+    def with_calibration(self, calibration: Calibration | None) -> Self:
+        """In place of any that it has."""
+        return replace(self, calibration=calibration)
+
     def exposure(self, predictor: int) -> Exposure | None:
         return self.exposures[predictor - len(self.variants)] if predictor >= len(self.variants) else None
 
@@ -87,10 +62,9 @@ class Model:
         exposure = self.exposure(predictor)
         return exposure.name if exposure else self.variants.name(predictor)
 
-    @property
-    def calibrates_parts(self) -> bool:
-        """Whether the calibration also holds for the first so many variants."""
-        return False
+    def calibration_of_first(self, size: int) -> Calibration | None:
+        """For the first so many variants, if the model knows it."""
+        return None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -101,12 +75,15 @@ class WeightModel(Model):
 
     weights: np.ndarray  # (variants, 3); or (variants, 1), the weight per copy, for another program's additive score
     missing: np.ndarray | None = None  # W_MISSING; None or NaN where it must come from a frequency
-    classifier: bool = False  # naive Bayes, whose first so many variants are a classifier too
-    ensemble: bool = False  # the score averages the probabilities of all those classifiers
+    classifier: bool = False  # the papers' naive Bayes, whose calibration holds for its first so many variants too
+    nested_lines: np.ndarray | None = None  # (variants, 2): the intercept and slope for the variants up to each
+    ensemble: float | None = None  # the score averages its nested classifiers' probabilities, at these prior log odds
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_rows("variants", len(self.variants), weights=self.weights, missing=self.missing)
+        require_rows(
+            "variants", len(self.variants), weights=self.weights, missing=self.missing, nested_lines=self.nested_lines
+        )
         if self.weights.shape[1:] not in ((1,), (3,)) or not np.isfinite(self.weights).all():
             raise GriskError("a model needs finite weights for each variant: one per copy, or one per genotype")
 
@@ -114,9 +91,11 @@ class WeightModel(Model):
     def per_copy(self) -> bool:
         return self.weights.shape[1] == 1
 
-    @property
-    def calibrates_parts(self) -> bool:
-        return self.classifier
+    def calibration_of_first(self, size: int) -> Calibration | None:
+        if self.calibration and self.nested_lines is not None:
+            intercept, slope = self.nested_lines[size - 1].tolist()
+            return replace(self.calibration, intercept=intercept, slope=slope)
+        return self.calibration if self.classifier else None
 
     def table(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         return by_copies(self.weights[rows])
@@ -127,11 +106,15 @@ class WeightModel(Model):
     def without_frequencies(self) -> Self:
         return replace(self, frequency=None, origin=None, missing=None)
 
+    def with_calibration(self, calibration: Calibration | None) -> Self:
+        return replace(self, calibration=calibration, classifier=False, nested_lines=None)
+
     def columns(self) -> dict[str, Any]:
         unknown = np.full(len(self.variants), np.nan)
         columns = {**self.variants.columns(), "A1_FREQ": unknown if self.frequency is None else self.frequency}
         columns |= dict(zip(WEIGHT_COLUMNS, self.table().T, strict=True))
         columns["W_MISSING"] = unknown if self.missing is None else self.missing
+        columns |= {} if self.nested_lines is None else dict(zip(LINE_COLUMNS, self.nested_lines.T, strict=True))
         columns |= {} if self.other_ids is None else {"OTHER_ID": self.other_ids}
         return columns | ({} if self.unusable is None else {"UNUSABLE": self.unusable.astype(np.int8)})
 

@@ -121,7 +121,7 @@ class Trait:
         """A fileset's own trait cannot be taken for the one, from a table, that statistics or a model are of."""
         if self.of_fileset and name not in (None, FAM_TRAIT):
             raise GriskError(
-                f"the statistics are of trait {name}, and the .fam may hold another; "
+                f"the statistics or model are of trait {name}, and the .fam may hold another; "
                 f"give the same {option('trait')} here"
             )
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from grisk_cli.data.covariate_names import covariate_label, labelled_covariates
+from grisk_cli.data.fingerprint import Fingerprint, spell_fingerprints
 from grisk_cli.data.frames import data_frame
 from grisk_cli.data.origin import Origin
 from grisk_cli.data.variants import GrowingVariants, Variants
@@ -35,6 +36,7 @@ class Statistics:
     trait: str | None = None  # unknown for another program's table
     covariates: str = ""  # their label; in tables of the first release, their number or nothing
     origin: Origin | None = None
+    trained_on: tuple[Fingerprint, ...] = ()
 
     def __post_init__(self) -> None:
         require_rows("variants", len(self.variants), FIT=self.status, **self.columns)
@@ -49,11 +51,14 @@ class Statistics:
     @staticmethod
     def join(parts: Iterable["Statistics"]) -> "Statistics":
         """Of one trait. Only the columns that all the parts have are kept."""
-        growing = GrowingVariants()
+        growing, trained_on = GrowingVariants(), dict[Fingerprint, None]()
         for part in parts:
+            trained_on |= dict.fromkeys(part.trained_on)
             growing.add(part.variants, {**part.columns, "FIT": part.status})
         variants, columns = growing.whole()
-        return replace(part, variants=variants, status=columns.pop("FIT"), columns=columns)
+        return replace(
+            part, variants=variants, status=columns.pop("FIT"), columns=columns, trained_on=tuple(trained_on)
+        )
 
     @property
     def has_counts(self) -> bool:
@@ -115,4 +120,5 @@ class Statistics:
     def constants(self) -> dict[str, str]:
         """The columns that are the same in every row."""
         columns: dict[str, str] = {"TRAIT": self.trait or "NA"}
-        return columns | ({"COVARIATES": self.covariates} if self.covariates else {})
+        optional = {"COVARIATES": self.covariates, "PEOPLE": spell_fingerprints(self.trained_on)}
+        return columns | {name: value for name, value in optional.items() if value}

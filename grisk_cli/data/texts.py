@@ -44,3 +44,15 @@ def first_repeat(keys: pa.Array) -> int | None:
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:
     return as_mask(pc.match_substring_regex(texts, pattern))
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """Read-only, like Arrow's own buffers, so that the kernel is compiled once."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def kernel_text(strings: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    offsets, data = text_buffers(strings)
+    return read_only(offsets), read_only(data)

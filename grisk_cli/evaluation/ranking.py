@@ -6,11 +6,15 @@ from grisk_cli.data.frames import Row
 from grisk_cli.data.scores import nested_size
 
 
+def labelled(name: str, group: str | None) -> str:
+    return name if group is None else f"{name} in {group}"
+
+
 def curves(rows: list[Row]) -> dict[str, list[Row]]:
     """Each nested model's rows, by size. Empty if no model has several."""
     by_model: dict[str, list[Row]] = {}
     for row in sorted((row for row in rows if row["VARIANTS"] is not None), key=lambda row: row["VARIANTS"]):
-        by_model.setdefault(nested_size(row["MODEL"])[0], []).append(row)
+        by_model.setdefault(labelled(nested_size(row["MODEL"])[0], row.get("GROUP")), []).append(row)
     return by_model if any(len(sizes) > 1 for sizes in by_model.values()) else {}
 
 

@@ -135,11 +135,11 @@ class Fileset:
 
         return pack(self.spread(calls, MISSING))
 
-    def unpacked(self, block: np.ndarray) -> np.ndarray:
+    def unpacked(self, block: np.ndarray, people: slice = slice(None)) -> np.ndarray:
         """(rows, people) copies of the first allele."""
         from grisk_cli.kernels.packing import unpack
 
-        return unpack(block, self.columns)
+        return unpack(block, np.ascontiguousarray(self.columns[people]))
 
     def tasks(self, count: int, blocks: int = 32) -> list[slice]:
         """Runs of variants long enough that Python's share of the work is small."""
@@ -163,12 +163,12 @@ class Fileset:
         run_all(fill, self.tasks(len(distinct)))
         return counts[back]
 
-    def calls(self, variants: np.ndarray, swapped: np.ndarray) -> np.ndarray:
+    def calls(self, variants: np.ndarray, swapped: np.ndarray, people: slice = slice(None)) -> np.ndarray:
         """(variants, people) copies of the first allele, or the second where `swapped`. Any order."""
         distinct, back = _ascending(variants)
-        calls = np.empty((len(distinct), len(self.people)), np.uint8)
+        calls = np.empty((len(distinct), len(self.columns[people])), np.uint8)
         for span, block in self.blocks(distinct):
-            calls[span] = self.unpacked(block)
+            calls[span] = self.unpacked(block, people)
         calls = calls[back]
         calls[swapped] = np.array([2, 1, 0, MISSING], np.uint8)[calls[swapped]]
         return calls

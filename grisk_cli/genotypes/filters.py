@@ -14,7 +14,7 @@ import pyarrow as pa
 from grisk_cli.data.chromosomes import HUMAN_AUTOSOMES, chromosome_name
 from grisk_cli.data.texts import is_among
 from grisk_cli.data.variants import Variants
-from grisk_cli.errors import GriskError, UsageError, counted, option
+from grisk_cli.errors import NoVariantError, UsageError, counted, option
 from grisk_cli.rules import check_fields
 
 log = logging.getLogger(__name__)
@@ -83,7 +83,7 @@ def apply_tests(tests: dict[str, np.ndarray], count: int) -> np.ndarray:
         dropped = np.count_nonzero(passed & ~test)
         passed &= test
         if not passed.any():
-            raise GriskError(f"no variant is left: the last {dropped:,} were dropped ({name})")
+            raise NoVariantError(f"no variant is left: the last {dropped:,} were dropped ({name})")
         if dropped:
             log.info(f"dropped {counted(dropped, 'variant')} ({name})")
     return np.flatnonzero(passed)

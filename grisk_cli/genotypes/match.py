@@ -1,9 +1,11 @@
 """Where each of a model's variants is in a fileset, or why it is nowhere."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow.compute as pc
 
+from grisk_cli.data.variants import Variants
 from grisk_cli.kernels.joining import BY_POSITION, FLIPPED, NO_ALLELES, OTHER_ALLELES, PALINDROME, SEVERAL, SWAPPED
 
 REPEATED, CONFLICTING, UNUSABLE, WITHOUT_CALLS = 128, 256, 512, 1024  # after the kernel's flags
@@ -83,6 +85,12 @@ class Match:
 
     def drop(self, rows: np.ndarray, reason: int) -> None:
         self.rows[rows], self.flags[rows] = -1, reason
+
+    def on_their_strand(self, ours: Variants, theirs: Variants) -> Variants:
+        """Our matched variants, with the alleles of the flipped ones as the fileset writes them."""
+        flipped, swapped = self.flags & FLIPPED != 0, self.swapped
+        a1, a2 = pc.if_else(swapped, theirs.a2, theirs.a1), pc.if_else(swapped, theirs.a1, theirs.a2)
+        return replace(ours, a1=pc.if_else(flipped, a1, ours.a1), a2=pc.if_else(flipped, a2, ours.a2))
 
     def fates(self) -> np.ndarray:
         """Indexes into FATES."""

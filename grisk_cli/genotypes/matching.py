@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from grisk_cli.data.chromosomes import distinct_labels
 from grisk_cli.data.copies import allele_frequency
-from grisk_cli.data.texts import as_mask, is_among, matches, text_buffers
+from grisk_cli.data.texts import as_mask, is_among, kernel_text, matches, read_only, text_buffers
 from grisk_cli.data.variants import Variants
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.match import Match
@@ -28,27 +28,15 @@ _LIST, _MOST_ALLELES = "[,/]", 4
 _LAST_TWO_ALLELES = "^.*[:_]([ACGT]+)[:_/]([ACGT]+)$"
 
 
-def _frozen(array: np.ndarray) -> np.ndarray:
-    """Read-only, like Arrow's own buffers, so that the kernel is compiled once."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
-
-
-def _text(strings: pa.Array) -> joining.Text:
-    offsets, data = text_buffers(strings)
-    return _frozen(offsets), _frozen(data)
-
-
 def _listing(variants: Variants) -> joining.Listing:
     """Some files name the pseudo-autosomal regions apart, but their positions are X's."""
     chrom = variants.chrom
     if "XY" in distinct_labels(chrom).to_pylist():
         chrom = pc.if_else(pc.equal(chrom, "XY"), "X", chrom)
     return (
-        _text(chrom),
-        _frozen(np.ascontiguousarray(variants.pos)),
-        *map(_text, (variants.id, variants.a1, variants.a2)),
+        kernel_text(chrom),
+        read_only(np.ascontiguousarray(variants.pos)),
+        *map(kernel_text, (variants.id, variants.a1, variants.a2)),
     )  # type: ignore[return-value]
 
 
@@ -182,13 +170,14 @@ class Matcher:
         frequency: np.ndarray | None,
         policy: str = "auto",
         reference: "Matcher | None" = None,
+        warn: bool = True,
     ) -> None:
         """Keep, turn round or drop the matched A/T and C/G variants, whose alleles cannot show their strand."""
         ambiguous = np.flatnonzero(match.found & (match.flags & (PALINDROME | NO_ALLELES) == PALINDROME))
         if policy == "keep" or not len(ambiguous):
             return
         if policy == "auto" and not match.shows_flips:
-            if (witnesses := match.witnesses.sum()) < _LEAST_WITNESSES:
+            if (witnesses := match.witnesses.sum()) < _LEAST_WITNESSES and warn:
                 log.warning(
                     f"{name}: {len(ambiguous):,} A/T or C/G variants are taken as written; "
                     f"only {witnesses} others could show the strand"

@@ -142,3 +142,11 @@ def sum_by_bits(
         return context.make_tuple(builder, signature.return_type, results)
 
     return types.UniTuple(types.float64, 3)(values, planes, types.int64, types.int64, types.int64, count), generate
+
+
+@inline
+def mix(counter: np.uint64) -> np.uint64:
+    """SplitMix64's output function. With no state between draws, the loop vectorises."""
+    counter = (counter ^ counter >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    counter = (counter ^ counter >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return counter ^ counter >> np.uint64(31)

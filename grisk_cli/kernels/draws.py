@@ -2,17 +2,10 @@
 
 import numpy as np
 
+from grisk_cli.kernels.bits import mix
 from grisk_cli.kernels.jit import inline, kernel
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
-
-
-@inline
-def _mix(counter: np.uint64) -> np.uint64:
-    """SplitMix64's output function. With no state between draws, the loop vectorises."""
-    counter = (counter ^ counter >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    counter = (counter ^ counter >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return counter ^ counter >> np.uint64(31)
 
 
 @inline
@@ -29,8 +22,8 @@ def draw_rows(seeds: np.ndarray, cuts: np.ndarray, people: int) -> np.ndarray:
         seed, cut0, cut1, cut2 = seeds[row], cuts[row, 0], cuts[row, 1], cuts[row, 2]
         for i in range(block.shape[1]):
             counter = seed + np.uint64(2 * i) * _STRIDE
-            first = _two_codes(_mix(counter), cut0, cut1, cut2)
-            block[row, i] = first + 16 * _two_codes(_mix(counter + _STRIDE), cut0, cut1, cut2)
+            first = _two_codes(mix(counter), cut0, cut1, cut2)
+            block[row, i] = first + 16 * _two_codes(mix(counter + _STRIDE), cut0, cut1, cut2)
         block[row, -1] &= 255 >> 2 * (-people % 4)
     return block
 
@@ -40,5 +33,5 @@ def hashes(key: np.uint64, numbers: np.ndarray) -> np.ndarray:
     """The draws at these places in the stream that `key` starts."""
     draws = np.empty(len(numbers), np.uint64)
     for i in range(len(numbers)):
-        draws[i] = _mix(key + np.uint64(numbers[i]) * _STRIDE)
+        draws[i] = mix(key + np.uint64(numbers[i]) * _STRIDE)
     return draws

@@ -7,6 +7,7 @@ Arrow's hash join would copy every ID, and take several times the memory of the 
 
 import numpy as np
 
+from grisk_cli.kernels.bits import mix
 from grisk_cli.kernels.jit import bare_kernel, inline
 
 Text = tuple[np.ndarray, np.ndarray]
@@ -201,3 +202,13 @@ def find_variants(
                 flags[i] |= SEVERAL
             elif best >= 0:
                 rows[i], flags[i] = best, best_flags | (BY_POSITION if by_position else 0)
+
+
+@bare_kernel
+def hash_people(family: Text, person: Text, phenotype: Text, sex: np.ndarray, hashes: np.ndarray) -> None:
+    """Fill `hashes` with a well-mixed number for each row of a .fam."""
+    for row in range(len(hashes)):
+        value = np.uint64(sex[row])
+        for text in (family, person, phenotype):
+            value = mix(value + np.uint64(_hash(text, row)))
+        hashes[row] = value

@@ -28,6 +28,7 @@ class Selection:
     about: dict[str, str]
     frequency: np.ndarray  # of A1: the statistics' own, or else the fileset's
     rows: np.ndarray | None = None  # their numbers in the fileset, if there is one
+    swapped: np.ndarray | None = None  # whether A1 is its second allele
 
 
 def _evidence(statistics: Statistics, rank_by: str) -> np.ndarray:
@@ -130,7 +131,7 @@ def select(
         log.warning(f"{option('top')} is {choice.top}, but the choice ends at {counted(len(chosen), 'variant')}")
     log.info(f"chose {counted(len(chosen), 'variant')}")
     about = choice.settings(sites.clumps_by if clump else "no")
-    return Selection(sites.statistics[chosen], about, sites.frequency(chosen), sites.rows(chosen))
+    return Selection(sites.chosen(chosen), about, sites.frequency(chosen), *sites.places(chosen))
 
 
 def _report_clumping(choice: Choice, sites: Sites, chosen: np.ndarray, dropped: int) -> None:

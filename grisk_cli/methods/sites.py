@@ -27,6 +27,9 @@ class Sites:
     def variants(self, numbers: np.ndarray) -> Variants:
         return self.statistics.variants[numbers]
 
+    def chosen(self, numbers: np.ndarray) -> Statistics:
+        return self.statistics[numbers]
+
     def frequency(self, numbers: np.ndarray) -> np.ndarray:
         return self.statistics.columns["A1_FREQ"][numbers]
 
@@ -36,8 +39,9 @@ class Sites:
     def leads(self, ranked: np.ndarray, choice: Choice) -> np.ndarray:
         return ranked[clumping.by_distance(self.variants(ranked), choice.clump_kb)]
 
-    def rows(self, numbers: np.ndarray) -> np.ndarray | None:
-        return None
+    def places(self, numbers: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Their rows in the panel, and whether A1 is its second allele."""
+        return ()
 
     def require_coverage(self, wanted: np.ndarray, least: float) -> None:
         """Without a panel, nothing is lost."""
@@ -70,6 +74,11 @@ class PanelSites(Sites):
     def variants(self, numbers: np.ndarray) -> Variants:
         return self._fileset.variants[self._match.rows[numbers]]
 
+    def chosen(self, numbers: np.ndarray) -> Statistics:
+        """On the panel's strand. A model's few rows could not show again what the whole table has shown."""
+        statistics, match = super().chosen(numbers), self._match[numbers]
+        return replace(statistics, variants=match.on_their_strand(statistics.variants, self.variants(numbers)))
+
     def frequency(self, numbers: np.ndarray) -> np.ndarray:
         frequency = super().frequency(numbers)
         if (lacking := np.isnan(frequency)).any():
@@ -82,8 +91,8 @@ class PanelSites(Sites):
     def leads(self, ranked: np.ndarray, choice: Choice) -> np.ndarray:
         return ranked[clumping.by_linkage(self._fileset, self._match.rows[ranked], choice.clump_kb, choice.clump_r2)]
 
-    def rows(self, numbers: np.ndarray) -> np.ndarray | None:
-        return self._match.rows[numbers]
+    def places(self, numbers: np.ndarray) -> tuple[np.ndarray, ...]:
+        return self._match.rows[numbers], self._match[numbers].swapped
 
     def require_coverage(self, wanted: np.ndarray, least: float) -> None:
         """Enough of the variants that would be chosen must be in the panel.

@@ -1,20 +1,24 @@
 """The HTML report: one file that works offline and holds no person's ID."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from html import escape
+from importlib.metadata import version
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from grisk_cli.data.calibration import Calibration
 from grisk_cli.data.frames import Row
-from grisk_cli.data.models import Calibration
 from grisk_cli.data.people import Trait
 from grisk_cli.data.scores import Scores
-from grisk_cli.evaluation.ranking import best_rows, curves
+from grisk_cli.evaluation.quantiles import quantile_rows
+from grisk_cli.evaluation.ranking import best_rows, curves, labelled
+from grisk_cli.evaluation.results import Results
 from grisk_cli.reports import score_plots as plots
 from grisk_cli.reports.cells import readable
 from grisk_cli.reports.figures import new_figure, render
+from grisk_cli.reports.glossary import explained, verdict
 from grisk_cli.stats.risk import moved_probabilities, probabilities
 
 _STYLE = """
@@ -25,6 +29,8 @@ table { border-collapse: collapse; font-size: 12px; font-variant-numeric: tabula
 th, td { padding: .25rem .4rem; text-align: right; white-space: nowrap; border-bottom: 1px solid #e2e2e2; }
 th { position: sticky; top: 0; background: #f4f4f4; }
 th:first-child, td:first-child { text-align: left; }
+dl { display: grid; grid-template-columns: fit-content(20rem) 1fr; gap: .2rem 1.5rem; } dt { font-weight: 600; }
+dd { margin: 0; overflow-wrap: anywhere; }
 .panels { display: flex; flex-wrap: wrap; gap: 1rem; }
 figure { margin: 0; flex: 0 1 24rem; } img { width: 100%; } figcaption, .note { color: #555; font-size: 13px; }
 """
@@ -77,40 +83,60 @@ def _calibration(scores: Scores, trait: Trait, row: Row, prevalence: float | Non
     return _panel(caption, plots.draw_calibration, chance, outcome, "Predicted probability")
 
 
-def _model_section(scores: Scores, trait: Trait, row: Row, prevalence: float | None) -> str:
-    if np.isnan(row["SLOPE"]):
-        return f"<h2>{escape(row['MODEL'])}</h2><p>The score is the same for everyone.</p>"
-    data = scores.paired(row["MODEL"], trait)
-    panels = (
-        _panel("Scores of cases and controls.", plots.draw_distributions, *data),
-        _panel("Unadjusted odds ratio by decile, with 95% intervals.", plots.draw_odds_ratios, *data),
-        _calibration(scores, trait, row, prevalence),
+def _model_section(results: Results, row: Row) -> str:
+    scores, trait, name = results.scores, results.trait, row["MODEL"]
+    heading, rows = (
+        f"<h2>{escape(labelled(name, row.get('GROUP')))}</h2>",
+        quantile_rows(scores.columns[name], trait, results.covariates),
     )
-    return f'<h2>{escape(row["MODEL"])}</h2><div class="panels">{"".join(panels)}</div>'
-
-
-def html_report(scores: Scores, trait: Trait, rows: list[Row], prevalence: float | None = None) -> str:
+    if trait.binary and np.isnan(row["SLOPE"]):
+        return f"{heading}<p>The score is the same for everyone.</p>"
+    kind, panels = "Adjusted" if results.covariates else "Unadjusted", []
     if trait.binary:
-        panels = [_panel("ROC curves.", plots.draw_rocs, scores, trait, rows)]
-    else:
         panels = [
-            _panel(
-                "The trait's mean by decile of the score, with 95% intervals.", plots.draw_means, scores, trait, rows
-            )
+            _panel("Scores of cases and controls.", plots.draw_distributions, *scores.paired(name, trait)),
+            _panel(f"{kind} odds ratio by decile, with 95% intervals.", plots.draw_odds_ratios, rows),
+            _calibration(scores, trait, row, results.prevalence),
         ]
-    parts = [
-        "<h1>Risk score evaluation</h1>",
-        f"<p>{escape(trait.describe().replace('trait', 'Trait', 1))}.</p>",
-        _table(best_rows(rows)),
-    ]
+    about = f"<p>{kind} {'odds ratios' if trait.binary else 'differences'} by quantile, with 95% intervals.</p>"
+    return f'{heading}<div class="panels">{"".join(panels)}</div>{about}{_table(rows)}'
+
+
+def _definitions(terms: Iterable[tuple[str, str]]) -> str:
+    return f"<dl>{''.join(f'<dt>{escape(term)}</dt><dd>{escape(text)}</dd>' for term, text in terms)}</dl>"
+
+
+def _summary(results: Results, inputs: Mapping[str, str]) -> Iterator[str]:
+    rows, covariates = results.rows, ", ".join(one.name for one in results.covariates)
+    facts = {"Trait": results.trait.describe().removeprefix("trait "), "Covariates": covariates or "none"}
+    facts |= {"Groups": results.by.name} if results.by else {}
+    yield _definitions((facts | dict(inputs) | {"Made by": f"grisk {version('grisk-cli')}"}).items())
+    for row in plots.leading_rows(rows) if covariates else ():
+        yield f"<p><b>{escape(labelled(row['MODEL'], row.get('GROUP')))}</b> {escape(verdict(row))}.</p>"
+    yield _table(best_rows(rows))
+    if curves(rows):
+        yield '<p class="note">The best size was picked on these same people, so its figures are optimistic.</p>'
+        yield f"<details><summary>All {len(rows):,} rows</summary>{_table(rows)}</details>"
+
+
+def html_report(results: Results, inputs: Mapping[str, str]) -> str:
+    """`inputs` name the files and settings behind the results."""
+    rows, groups = results.rows, dict(results.groups())
+    if results.trait.binary:
+        fits = " Those with covariates are cross-validated." * bool(results.covariates)
+        panels = [_panel(f"ROC curves.{fits}", plots.draw_rocs, results)]
+    else:
+        panels = [_panel("The trait's mean by decile of the score, with 95% intervals.", plots.draw_means, results)]
     if curves(rows):
         panels.append(_panel("Accuracy against the number of variants.", plots.draw_sizes, rows))
-        parts.append(
-            '<p class="note">The best size was picked on these same people, so its figures are optimistic.</p>'
-        )
-        parts.append(f"<details><summary>All {len(rows):,} rows</summary>{_table(rows)}</details>")
-    parts.append(f'<h2>Discrimination</h2><div class="panels">{"".join(panels)}</div>')
-    parts += [_model_section(scores, trait, row, prevalence) for row in plots.leading_rows(rows) if trait.binary]
+    parts = [
+        "<h1>Risk score evaluation</h1>",
+        *_summary(results, inputs),
+        f'<h2>Discrimination</h2><div class="panels">{"".join(panels)}</div>',
+        *(_model_section(groups[row.get("GROUP")], row) for row in plots.leading_rows(rows)),
+        "<h2>What the columns mean</h2>",
+        _definitions((", ".join(names), text) for names, text in explained(rows[0], bool(results.covariates))),
+    ]
     head = (
         '<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>Risk score evaluation</title>'
     )

@@ -7,12 +7,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
 from grisk_cli.data.frames import Row
-from grisk_cli.data.people import Trait
-from grisk_cli.data.scores import Scores
-from grisk_cli.evaluation.ranking import best_rows, curves, headline
+from grisk_cli.evaluation.quantiles import deciles
+from grisk_cli.evaluation.ranking import best_rows, curves, headline, labelled
+from grisk_cli.evaluation.results import Results
 from grisk_cli.reports.cells import short
 from grisk_cli.reports.figures import COLOURS, GREY, line_style, new_figure, size_axis
-from grisk_cli.stats.roc import Z_95, Roc
+from grisk_cli.stats.roc import Z_95
 from grisk_cli.stats.units import standard_deviation
 
 MOST_LINES = 7
@@ -43,37 +43,30 @@ def draw_sizes(axes: Axes, rows: list[Row]) -> None:
     axes.legend(lines, labels, loc="best")
 
 
-def draw_rocs(axes: Axes, scores: Scores, trait: Trait, rows: list[Row]) -> None:
+def draw_rocs(axes: Axes, results: Results) -> None:
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
-    shown, lines = leading_rows(rows), []
-    for number, row in enumerate(shown):
-        score, outcome = scores.paired(row["MODEL"], trait)
-        _, sensitivity, specificity = Roc.of(score, outcome == 1).points()
-        lines += axes.plot(1 - specificity, sensitivity, linewidth=1.4, **line_style(number))
-    title = f"The best {len(shown)} of {len(best_rows(rows))}" if len(shown) < len(best_rows(rows)) else None
-    axes.legend(
-        lines,
-        [f"{short(row['MODEL'])}: AUC {row['AUC']:.3f}" for row in shown],
-        loc="lower right",
-        title=title,
-        fontsize=8,
-    )
+    groups, lines, labels, shown = list(results.groups()), list[Artist](), [], 0
+    for group, own in groups:
+        names = [row["MODEL"] for row in leading_rows(own.rows)][
+            : max(1, (3 if own.covariates else MOST_LINES) // len(groups))
+        ]
+        shown += len(names)
+        for name, roc in own.roc_curves(names):
+            _, sensitivity, specificity = roc.points()
+            lines += axes.plot(1 - specificity, sensitivity, linewidth=1.4, **line_style(len(lines)))
+            labels.append(f"{short(labelled(name, group))}: AUC {roc.area():.3f}")
+    title = f"The best {shown} of {total}" if shown < (total := len(best_rows(results.rows))) else None
+    axes.legend(lines, labels, loc="lower right", title=title, fontsize=8)
     axes.set(
         xlabel="1 \N{MINUS SIGN} specificity", ylabel="Sensitivity", xlim=(-0.01, 1), ylim=(0, 1.01), aspect="equal"
     )
 
 
-def deciles(score: np.ndarray) -> list[tuple[int, np.ndarray]]:
-    """Each tenth's number and members. Tied scores stay together, so a tenth may be absent."""
-    tenths = np.searchsorted(np.quantile(score, np.arange(1, 10) / 10), score) + 1
-    return [(int(tenth), tenths == tenth) for tenth in np.unique(tenths)]
-
-
-def draw_means(axes: Axes, scores: Scores, trait: Trait, rows: list[Row]) -> None:
+def draw_means(axes: Axes, results: Results) -> None:
     """A quantity's mean, with its 95% interval, in each tenth of the score."""
-    shown, lines = leading_rows(rows), []
+    shown, lines, groups = leading_rows(results.rows), [], dict(results.groups())
     for number, row in enumerate(shown):
-        score, outcome = scores.paired(row["MODEL"], trait)
+        score, outcome = results.scores.paired(row["MODEL"], groups[row.get("GROUP")].trait)
         points = [
             (tenth, outcome[members].mean(), Z_95 * standard_deviation(outcome) / members.sum() ** 0.5)
             for tenth, members in deciles(score)
@@ -82,8 +75,12 @@ def draw_means(axes: Axes, scores: Scores, trait: Trait, rows: list[Row]) -> Non
         lines.append(
             axes.errorbar(x + 0.06 * number, y, error, marker="o", markersize=4, elinewidth=0.8, **line_style(number))
         )
-    axes.legend(lines, [f"{short(row['MODEL'])}: R2 {row['R2']:.3f}" for row in shown], loc="upper left")
-    axes.set(xlabel="Decile of the score", ylabel=f"Mean {short(trait.name)}", xticks=range(1, 11))
+    axes.legend(
+        lines,
+        [f"{short(labelled(row['MODEL'], row.get('GROUP')))}: R {row['R']:.3f}" for row in shown],
+        loc="upper left",
+    )
+    axes.set(xlabel="Decile of the score", ylabel=f"Mean {short(results.trait.name)}", xticks=range(1, 11))
 
 
 def draw_distributions(axes: Axes, score: np.ndarray, outcome: np.ndarray) -> None:
@@ -103,30 +100,17 @@ def draw_distributions(axes: Axes, score: np.ndarray, outcome: np.ndarray) -> No
     axes.legend(loc="upper left", ncols=2)
 
 
-def draw_odds_ratios(axes: Axes, score: np.ndarray, outcome: np.ndarray) -> None:
-    """Against the tenth that holds the median, with Woolf's intervals and half a person added to each cell."""
-    tenths = deciles(score)
-    cells = np.array([[outcome[members].sum(), (1 - outcome[members]).sum()] for _, members in tenths]) + 0.5
-    x = np.array([tenth for tenth, _ in tenths])
-    middle = int(np.searchsorted(x, 5, "right")) - 1
-    log_odds, variance = np.log(cells[:, 0] / cells[:, 1]), (1 / cells).sum(axis=1)
-    ratio, margin = (
-        np.exp(log_odds - log_odds[middle]),
-        np.exp(Z_95 * np.sqrt(variance + variance[middle]) * (x != x[middle])),
-    )
+def draw_odds_ratios(axes: Axes, rows: list[Row]) -> None:
+    """From a score's rows of quantiles."""
+    tenths = [row for row in rows if row["QUANTILE"].startswith("decile")]
+    x = [int(row["QUANTILE"].partition("_")[2]) for row in tenths]
+    ratio, low, high = (np.array([row[name] for row in tenths]) for name in ("OR", "OR_LO", "OR_HI"))
     axes.axhline(1, color=GREY, linewidth=0.8)
-    axes.errorbar(
-        x,
-        ratio,
-        [ratio - ratio / margin, ratio * margin - ratio],
-        fmt="o",
-        color=COLOURS[0],
-        markersize=4,
-        elinewidth=0.8,
-    )
+    axes.errorbar(x, ratio, [ratio - low, high - ratio], fmt="o", color=COLOURS[0], markersize=4, elinewidth=0.8)
     axes.set_yscale("log", base=2)
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:.3g}"))
-    axes.set(xlabel="Decile of the score", ylabel=f"Odds ratio against decile {x[middle]}", xticks=range(1, 11))
+    against = tenths[0]["AGAINST"].replace("_", " ")
+    axes.set(xlabel="Decile of the score", ylabel=f"Odds ratio against {against}", xticks=range(1, 11))
 
 
 def draw_calibration(axes: Axes, chance: np.ndarray, outcome: np.ndarray, label: str) -> None:
@@ -150,11 +134,12 @@ def draw_calibration(axes: Axes, chance: np.ndarray, outcome: np.ndarray, label:
     axes.set(xlabel=label, ylabel="Observed share of cases", xlim=(0, top), ylim=(0, top))
 
 
-def evaluation_figure(scores: Scores, trait: Trait, rows: list[Row]) -> Figure:
+def evaluation_figure(results: Results) -> Figure:
     """The curve over sizes for nested scores; else ROC curves, or a quantity's means."""
+    rows, trait = results.rows, results.trait
     figure = new_figure(5.5, 4) if curves(rows) or not trait.binary else new_figure(4.6, 4.6)
     if curves(rows):
         draw_sizes(figure.subplots(), rows)
     else:
-        (draw_rocs if trait.binary else draw_means)(figure.subplots(), scores, trait, rows)
+        (draw_rocs if trait.binary else draw_means)(figure.subplots(), results)
     return figure

@@ -43,12 +43,19 @@ def tuning_figure(curve: Sequence[dict[str, Any]], chosen: dict[str, Any]) -> Fi
         ).T
         style = line_style(number) | ({"linestyle": "none", "markersize": 6} if len(x) == 1 else {"markersize": 3})
         axes.errorbar(x * 1.03**number, y, error, marker="Dso^vP*"[number % 7], elinewidth=0.6, label=method, **style)
-        if method == chosen["METHOD"]:
-            axes.plot(
-                chosen["VARIANTS"] * 1.03**number, chosen[measure], "o", color="black", markersize=13, fillstyle="none"
-            )
-    size_axis(axes, [row["VARIANTS"] for row in curve])
+    axes.errorbar(
+        chosen["VARIANTS"],
+        chosen[measure],
+        chosen["CV_SE"],
+        fmt="o",
+        color="black",
+        markersize=11,
+        fillstyle="none",
+        elinewidth=0.6,
+        label="chosen",
+    )
+    size_axis(axes, [row["VARIANTS"] for row in (*curve, chosen)])
     axes.set_ylabel("Held-out AUC" if measure == "CV_AUC" else "Held-out correlation")
-    axes.set_title(f"Chosen (circled): {chosen['METHOD']} with {chosen['VARIANTS']:,} variants", loc="left")
+    axes.set_title(f"Chosen: {chosen['METHOD']} with {chosen['VARIANTS']:,} variants", loc="left")
     figure.legend(loc="outside right center")
     return figure

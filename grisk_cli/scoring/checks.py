@@ -5,16 +5,13 @@ import logging
 import numpy as np
 
 from grisk_cli.data.chromosomes import chromosome_names
-from grisk_cli.data.copies import allele_frequency, oriented
 from grisk_cli.data.models import Model
-from grisk_cli.data.people import Trait
 from grisk_cli.data.texts import is_among
 from grisk_cli.errors import GriskError, listing, option
 from grisk_cli.genotypes.coverage import magnitudes
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.match import FATES, Match
 from grisk_cli.genotypes.matching import LEAST_PEOPLE, Matcher
-from grisk_cli.genotypes.ploidy import is_autosomal
 
 log = logging.getLogger(__name__)
 
@@ -49,28 +46,6 @@ def likely_cause(model: Model, match: Match, fileset: Fileset, used: slice = sli
         or "the heaviest unmatched variant is "
         f"{variants.name(int(np.where(lost, magnitudes(model.terms()[used]), -1).argmax()))}"
     )
-
-
-def is_training_data(model: Model, match: Match, fileset: Fileset, trait: Trait | None) -> bool:
-    """A model's frequencies are a fingerprint of the people it was fitted on."""
-    if model.frequency is None or not match.found.any():
-        return False
-    some = np.flatnonzero(
-        match.found[:1000] & np.isfinite(model.frequency[:1000]) & is_autosomal(model.variants[:1000])
-    )[:100]
-    if not len(some):
-        return False
-    everyone = np.ones((1, len(fileset.people)), bool)
-    candidates = [(fileset, everyone if trait is None else np.vstack([everyone, trait.known]))]
-    if len(fileset.people) < len(fileset.everyone) and len({source.people for source in fileset.sources}) == 1:
-        candidates.append((fileset.with_everyone(), np.ones((1, len(fileset.everyone)), bool)))
-    for people, members in candidates:
-        frequencies = allele_frequency(
-            oriented(people.count(match.rows[some], people.subsets(members)), match.swapped[some])
-        )
-        if np.isclose(frequencies, model.frequency[some, None], rtol=0, atol=2e-7).all(axis=0).any():
-            return True
-    return False
 
 
 def require_reference_sites(name: str, matcher: Matcher, match: Match, frequency: np.ndarray | None) -> None:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from grisk_cli.data.models import Calibration, Model
+from grisk_cli.data.calibration import Calibration
+from grisk_cli.data.models import Model
 from grisk_cli.errors import GriskError, UsageError, listing, option
 from grisk_cli.rules import RULES, STUDY, check_fields
-from grisk_cli.stats.risk import at_prevalence, log_odds
+from grisk_cli.stats.risk import at_prevalence, published_calibration
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +21,7 @@ class Decision:
     prevalence: float | str | None = None  # a share, or STUDY for the model's own case fraction
     loss_ratio: float = 1
     threshold: float | None = None  # on the score, instead of a probability
+    or_per_sd: float | None = None  # a published effect, instead of the model's calibration
 
     def __post_init__(self) -> None:
         check_fields(self, but="prevalence" if isinstance(self.prevalence, str) else "")
@@ -27,25 +29,38 @@ class Decision:
             raise UsageError(
                 f"{option('prevalence')} is {self.prevalence!r}, but must be {RULES['prevalence']}, or {STUDY!r}"
             )
+        if self.or_per_sd and isinstance(self.prevalence, str | None):
+            raise UsageError(
+                f"{option('or_per_sd')} needs {option('prevalence', 'K')}, the share of cases among these people"
+            )
 
     def needs_probability(self, extras: tuple[str, ...]) -> bool:
         return "probability" in extras or ("class" in extras and self.threshold is None)
 
-    def calibration(self, name: str, model: Model, nested: bool) -> Calibration:
-        """The model's calibration, moved to the prevalence."""
-        stored = model.calibration
+    def calibration(self, name: str, model: Model, size: int | None, quantity: bool) -> Calibration:
+        """The model's, or that of its first `size` variants, moved to the prevalence; or the published effect's."""
+        if self.or_per_sd and not quantity and not isinstance(self.prevalence, str | None):
+            return published_calibration(self.or_per_sd, self.prevalence)
+        if model.calibration is None:
+            others = (
+                ""
+                if quantity
+                else f", or give a published {option('or_per_sd')}; a class needs only {option('threshold')}"
+            )
+            raise GriskError(
+                f"{name} cannot give a {'prediction' if quantity else 'probability'}: it has no intercept and slope. "
+                f"Fit them on other people with grisk combine or grisk weights --calibrate{others}"
+            )
+        stored = model.calibration if size is None else model.calibration_of_first(size)
         if stored is None:
             raise GriskError(
-                f"{name} cannot give a probability: it has no intercept and slope. "
-                "Make it with grisk weights --calibrate --bfile SET, "
-                f"grisk nbc or grisk tune; a class needs only {option('threshold')}"
+                f"{name}: its calibration holds for the whole model, not for {option('nested')} parts; "
+                "calibrate the size you choose"
             )
-        if nested and not model.calibrates_parts:
-            raise GriskError(
-                f"{name}: its calibration holds for the whole model, "
-                f"not for {option('nested')} parts; calibrate the size you choose"
-            )
-        if self.prevalence is None and not stored.prior_given:
+        if quantity != (stored.prior is None):
+            kind, extra = ("cases and controls", "probability") if quantity else ("a quantity", "prediction")
+            raise UsageError(f"{name} is a model of {kind}; use {option('add', extra)}")
+        if self.prevalence is None and stored.prior and not stored.prior_given:
             raise UsageError(
                 f"{name}: a probability needs {option('prevalence', 'K')}, the share of cases among people like these. "
                 f"{option('prevalence', 'study')} takes the training set's case fraction, "
@@ -53,10 +68,10 @@ class Decision:
             )
         return stored if isinstance(self.prevalence, str | None) else at_prevalence(stored, self.prevalence)
 
-    def classes(self, scores: np.ndarray, calibration: Calibration | None) -> np.ndarray:
+    def classes(self, scores: np.ndarray, log_odds: np.ndarray | None) -> np.ndarray:
         """2 for a case and 1 for a control, as in PHENO."""
-        if self.threshold is None and calibration:
-            return 1 + (log_odds(scores, calibration) > math.log(self.loss_ratio))
+        if self.threshold is None and log_odds is not None:
+            return np.where(np.isnan(log_odds), np.nan, 1 + (log_odds > math.log(self.loss_ratio)))
         return 1 + (scores > self.threshold)
 
 
@@ -69,6 +84,7 @@ class Scoring:
     skip_unmatched: bool = False
     missing: str = "mean"
     ambiguous: str = "auto"
+    in_sample: bool = False  # keep the trait even of people who trained a model
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -80,5 +96,14 @@ class Scoring:
                 f"{option('threshold')} and {option('loss_ratio')} are two ways to draw {option('add', 'class')}; "
                 "give one of them, with it"
             )
+        if "prediction" in self.add and self.decision.needs_probability(self.add):
+            raise UsageError(f"{option('add', 'prediction')} is for a quantity, and probability and class are not")
         if self.decision.prevalence and not self.decision.needs_probability(self.add):
             log.warning(f"{option('prevalence')} changes only {option('add', 'probability')} and class")
+
+    @property
+    def places_people(self) -> bool:
+        return bool(
+            {"z", "percentile"} & set(self.add)
+            or (self.decision.or_per_sd and self.decision.needs_probability(self.add))
+        )

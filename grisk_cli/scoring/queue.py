@@ -36,11 +36,9 @@ class ScoreQueue:
             return Request([terms], [structured_scores(model, match, self.matcher.fileset, exposures)])
         aligner = WeightAligner(model, match, self.matcher, frequency, options.missing == "zero")
         sizes = options.nested or [len(model.variants)]
-        if model.ensemble and model.calibration:
+        if model.ensemble is not None:
             segments = [aligner.build(row, row + 1) for row in range(sizes[-1])]
-            return Request(
-                segments, _ensemble(running_scores(self.matcher, segments), model.calibration.intercept, sizes)
-            )
+            return Request(segments, _ensemble(running_scores(self.matcher, segments), model.ensemble, sizes))
         if options.nested:
             segments = [aligner.build(start, stop) for start, stop in zip([0, *sizes], sizes, strict=False)]
             return Request(segments, list(running_scores(self.matcher, segments)))

@@ -1,13 +1,12 @@
 """Scoring models on a fileset. Each is matched and reduced as it is added, so that many fit in memory."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from statistics import NormalDist
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
-from grisk_cli.data.models import Calibration, Model, WeightModel
+from grisk_cli.data.models import Model, WeightModel
 from grisk_cli.data.people import Trait, Variable
 from grisk_cli.data.scores import Scores
 from grisk_cli.errors import GriskError, UsageError, option, require_kind
@@ -15,29 +14,18 @@ from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.frequencies import frequencies_hold
 from grisk_cli.genotypes.match import UNUSABLE, WITHOUT_CALLS, Match
 from grisk_cli.genotypes.matching import LEAST_PEOPLE, Matcher
+from grisk_cli.genotypes.overlap import Roster, share_who_trained
 from grisk_cli.runtime.resources import require_memory, require_within_limit
 from grisk_cli.scoring import checks
 from grisk_cli.scoring.accounts import Account, what_is_added
+from grisk_cli.scoring.extras import Job
 from grisk_cli.scoring.options import Scoring
 from grisk_cli.scoring.queue import Request, ScoreQueue
 from grisk_cli.scoring.repeats import drop_absent_repeats, settle_repeats
-from grisk_cli.scoring.standing import standing
-from grisk_cli.stats.risk import probabilities
+from grisk_cli.scoring.sums import AlignedWeights
+from grisk_cli.stats.risk import predictions
 
 log = logging.getLogger(__name__)
-_SHARE_FOR_STORED_CONTROLS = 0.98
-
-
-@dataclass(frozen=True, eq=False)
-class _Job:
-    names: list[str]
-    scores: Request
-    calibration: Calibration | None
-    comparable: Request  # the scores that z and percentile place
-    panel: Request | None  # the scores that they are placed among, if not these people's
-    stored: Calibration | None  # the model's own, for its controls
-    account: Account
-    added: tuple[str, str]
 
 
 class Scorer:
@@ -47,24 +35,29 @@ class Scorer:
         options: Scoring | None = None,
         trait: Trait | None = None,
         reference: Fileset | None = None,
-        on_training_data: str = "any AUC from them is inflated",
     ) -> None:
         fileset.people.require_values(trait)
-        self._on_training_data = on_training_data
         self._fileset, self._options, self._trait = fileset, options or Scoring(), trait
         self._scored, self._panel = ScoreQueue(fileset), ScoreQueue(reference) if reference else None
-        self._places = bool({"z", "percentile"} & set(self._options.add))
-        self._jobs: dict[str, _Job] = {}
+        self._jobs: dict[str, Job] = {}
         self._refusals: dict[str, str] = {}
 
-    def add(self, name: str, model: Model, exposures: Sequence[Variable] = ()) -> Match:
+    @cached_property
+    def _roster(self) -> Roster:
+        return Roster(self._fileset)
+
+    def add(
+        self, name: str, model: Model, exposures: Sequence[Variable] = (), covariates: Sequence[Variable] = ()
+    ) -> Match:
         """Match a model and queue its sum. One that matches too little is refused by `finish`."""
         options, matcher, panel = self._options, self._scored.matcher, self._panel
-        self._fileset.people.require_values(*exposures)
+        self._fileset.people.require_values(*exposures, *covariates)
         self._check(name, model)
-        calibration = None
-        if options.decision.needs_probability(options.add):
-            calibration = options.decision.calibration(name, model, bool(options.nested))
+        calibrations, quantity = [], "prediction" in options.add
+        if quantity or options.decision.needs_probability(options.add):
+            sizes: Sequence[int | None] = options.nested or (None,)
+            calibrations = [options.decision.calibration(name, model, size, quantity) for size in sizes]
+            predictions(np.zeros(1), calibrations[0], covariates)  # a covariate that is lacking stops before the pass
         model, match = self._match(name, model, matcher)
         frequency, panel_match = model.frequency, None
         if panel:
@@ -80,18 +73,21 @@ class Scorer:
         if account.coverage.falls_short(options.min_match):
             self._refuse(account, checks.likely_cause(model, match, self._fileset, used))
             return match
-        if checks.is_training_data(model, match, self._fileset, self._trait):
-            log.warning(
-                f"{name}: these people are its training data (the allele frequencies are "
-                f"the same), so {self._on_training_data}"
+        trained = 0.0
+        if not options.in_sample and (model.trait or model.trained_on):
+            known = (
+                self._trait.known
+                if self._trait and self._trait.known.any()
+                else np.ones(len(self._fileset.people), bool)
             )
+            trained = share_who_trained(model, match, self._roster, self._fileset, known)
 
         def request(queue: ScoreQueue, match: Match) -> Request:
             return queue.request(model, match, frequency, exposures, options)
 
         scores = request(self._scored, match)
         comparable, among = scores, None
-        if self._places and panel and panel_match:
+        if options.places_people and panel and panel_match:
             own, theirs = self._in_both(name, model, match, panel_match, frequency, panel.matcher.fileset)
             comparable = scores if own.found.sum() == match.found.sum() else request(self._scored, own)
             among = request(panel, theirs)
@@ -99,7 +95,9 @@ class Scorer:
             [f"{name}@{size}" for size in options.nested] or [name],
             what_is_added(model, bool(panel), options.missing),
         )
-        self._jobs[name] = _Job(names, scores, calibration, comparable, among, model.calibration, account, added)
+        self._jobs[name] = Job(
+            names, scores, calibrations, covariates, comparable, among, model.calibration, account, added, trained
+        )
         return match
 
     def with_calls_counted(self, match: Match) -> Match:
@@ -137,7 +135,8 @@ class Scorer:
         if model.frequency is not None and not frequencies_hold(name, matcher, match, model.frequency, model.origin):
             model = model.without_frequencies()
         panel = self._panel.matcher if self._panel and matcher is not self._panel.matcher else None
-        matcher.settle_strands(name, match, model.frequency, self._options.ambiguous, panel)
+        own = matcher is self._scored.matcher and any(one.fileset == self._roster.digest for one in model.trained_on)
+        matcher.settle_strands(name, match, model.frequency, self._options.ambiguous, panel, warn=not own)
         if isinstance(model, WeightModel):
             model = weights = settle_repeats(model, match)
             if self._panel or weights.frequency is not None:
@@ -167,21 +166,6 @@ class Scorer:
         log.info(f"{name}: z and percentile are against the {len(panel.people):,} people of the reference")
         return own, theirs
 
-    def _stored_controls(self, name: str, job: _Job) -> NormalDist | None:
-        stored, options, enough = job.stored, self._options, len(self._fileset.people) >= LEAST_PEOPLE
-        share = job.account.coverage.shares[1] if enough else job.account.share_present
-        whole = not options.nested and options.missing == "mean" and share >= _SHARE_FOR_STORED_CONTROLS
-        if whole and stored and stored.control_mean is not None and stored.control_sd and stored.control_sd > 0:
-            log.info(f"{name}: z and percentile are against the controls stored in the model")
-            return NormalDist(stored.control_mean, stored.control_sd)
-        if not enough:
-            raise GriskError(
-                f"{name}: z and percentile need people to compare with, and {len(self._fileset.people)} are too few; "
-                f"give {option('reference', 'PANEL')}, or a model made with {option('calibrate')} that matches in full"
-            )
-        log.info(f"{name}: z and percentile are against the {len(self._fileset.people):,} people scored")
-        return None
-
     def _stop_at_refusals(self, remedies: Sequence[str]) -> None:
         if self._refusals and not (self._options.skip_unmatched and self._jobs):
             remedy = "; ".join([*remedies, *[f"{option('skip_unmatched')} scores the other models"] * bool(self._jobs)])
@@ -205,23 +189,32 @@ class Scorer:
         self._stop_at_refusals(remedies)
         for refusal in self._refusals.values():
             log.warning(f"skipped {refusal}")
-        columns = {}
-        for model_name, job in self._jobs.items():
-            controls = self._stored_controls(model_name, job) if self._places and not job.panel else None
-            for number, name in enumerate(job.names):
-                columns[name] = job.scores.columns[number]
-                columns |= {f"{name}:{extra}": values for extra, values in self._extras(job, number, controls).items()}
-        return Scores(self._fileset.people, self._trait, columns)
+        people = self._fileset.people
+        columns = {
+            name: column for job in self._jobs.values() for name, column in job.columns(self._options, len(people))
+        }
+        return Scores(people, None if self.overlap else self._trait, columns, in_sample=bool(self.overlap))
 
-    def _extras(self, job: _Job, number: int, controls: NormalDist | None) -> dict[str, np.ndarray]:
-        wanted, scores, extras = self._options.add, job.scores.columns[number], {}
-        if job.calibration:
-            extras["probability"] = probabilities(scores, job.calibration)
-        if "class" in wanted:
-            extras["class"] = self._options.decision.classes(scores, job.calibration)
-        if self._places:
-            extras |= standing(job.comparable.columns[number], controls or (job.panel or job.scores).columns[number])
-        return {extra: extras[extra] for extra in wanted}
+    @property
+    def overlap(self) -> str:
+        """Whether some of these people trained a model, in words."""
+        for name, job in self._jobs.items():
+            if share := job.share_who_trained:
+                who = "these people" if share == 1 else f"some of these people (roughly {max(share, 0.01):.0%})"
+                return f"{who} trained {name}"
+        return ""
+
+    def terms(self, name: str) -> AlignedWeights:
+        """A model's matched weights."""
+        return self._jobs[name].scores.terms[0]
+
+
+def warn_of_overlap(overlap: str) -> None:
+    if overlap:
+        log.warning(
+            f"PHENO is withheld: {overlap}, so any accuracy measured on them would be inflated. "
+            f"Leave them out with {option('keep')} or {option('remove')}, or give {option('in_sample')}"
+        )
 
 
 def score(
@@ -231,12 +224,20 @@ def score(
     trait: Trait | None = None,
     reference: Fileset | None = None,
     exposures: Sequence[Variable] = (),
+    covariates: Sequence[Variable] = (),
 ) -> Scores:
     """Score one model, named SCORE, or several named ones in one pass."""
     scorer = Scorer(fileset, options, trait, reference)
+    for name, model in named_models(models):
+        scorer.add(name, model, exposures, covariates)
+    scores = scorer.finish()
+    warn_of_overlap(scorer.overlap if trait else "")
+    return scores
+
+
+def named_models(models: Model | Mapping[str, Model] | Iterable[tuple[str, Model]]) -> Iterator[tuple[str, Model]]:
     named = {"SCORE": models} if isinstance(models, Model) else models
     for pair in named.items() if isinstance(named, Mapping) else named:
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise UsageError("several models need names; pass a dict, or pairs of a name and a model")
-        scorer.add(str(pair[0]), require_kind("model", pair[1], Model), exposures)
-    return scorer.finish()
+        yield str(pair[0]), require_kind("model", pair[1], Model)

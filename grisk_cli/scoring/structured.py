@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from grisk_cli.data.calibration import Exposure
 from grisk_cli.data.copies import MISSING
-from grisk_cli.data.models import Exposure, Model
+from grisk_cli.data.models import Model
 from grisk_cli.data.people import Variable
 from grisk_cli.data.structured import GroupsModel, NetworkModel, RiskPath
-from grisk_cli.errors import GriskError, listing, option
+from grisk_cli.errors import GriskError
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.match import Match
 from grisk_cli.runtime.parallel import spans
+from grisk_cli.stats.levels import as_trained
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +23,7 @@ log = logging.getLogger(__name__)
 def structured_scores(model: Model, match: Match, fileset: Fileset, exposures: Sequence[Variable]) -> np.ndarray:
     calls = np.full((len(model.variants), len(fileset.people)), MISSING, np.uint8)
     calls[match.found] = fileset.calls(match.rows[match.found], match.swapped[match.found])
-    measured = [_exposure_values(exposure, exposures) for exposure in model.exposures]
+    measured = [as_trained(exposure, exposures) for exposure in model.exposures]
     scores = np.empty(len(fileset.people))
     for part in spans(len(scores), 1_000_000 // max(1, len(calls))):
         values = np.vstack(
@@ -29,34 +31,6 @@ def structured_scores(model: Model, match: Match, fileset: Fileset, exposures: S
         )
         scores[part] = _SCORERS[model.kind](model, values)
     return scores
-
-
-def _exposure_values(exposure: Exposure, given: Sequence[Variable]) -> np.ndarray:
-    """A number, or the index of a level as the model numbers them."""
-    variable = next((variable for variable in given if variable.name.lower() == exposure.name.lower()), None)
-    if variable is None:
-        raise GriskError(
-            f"the model uses the exposure {exposure.name}; give {option('exposures', 'FILE')} with that column"
-        )
-    if (lacking := np.isnan(variable.values)).all():
-        log.warning(f"exposure {exposure.name} is missing for everyone")
-        return variable.values
-    if (variable.levels is None) != (exposure.levels is None):
-        raise GriskError(
-            f"exposure {exposure.name} was "
-            f"{'a number' if exposure.levels is None else 'a category'} in training, and is not here"
-        )
-    if variable.levels is None or exposure.levels is None:
-        return variable.values
-    seen = [variable.levels[int(code)] for code in np.unique(variable.values[~lacking])]
-    if unseen := [level for level in seen if level not in exposure.levels]:
-        raise GriskError(
-            f"exposure {exposure.name} has the level {unseen[0]!r}, "
-            f"which training never saw ({listing(exposure.levels)}); "
-            "correct it, or write NA to score those people without it"
-        )
-    codes = [exposure.levels.index(level) if level in seen else np.nan for level in variable.levels]
-    return np.array([*codes, np.nan])[np.where(lacking, -1, variable.values).astype(int)]
 
 
 def group_scores(model: GroupsModel, values: np.ndarray) -> np.ndarray:
@@ -87,14 +61,19 @@ def _path_scores(path: RiskPath, values: np.ndarray, categories: set[int]) -> np
 
 
 def network_scores(model: NetworkModel, values: np.ndarray) -> np.ndarray:
-    """Sum-product from the leaves to the roots, which sums out missing nodes exactly."""
     count = len(model.variants)
-    levels = [*values[:count], *map(Exposure.level_of, model.exposures, values[count:])]
+    return network_scores_of_levels(
+        model, np.array([*values[:count], *map(Exposure.level_of, model.exposures, values[count:])])
+    )
+
+
+def network_scores_of_levels(model: NetworkModel, levels: np.ndarray) -> np.ndarray:
+    """Sum-product from the leaves to the roots, which sums out missing nodes exactly."""
     beliefs = {}
     for node, table in enumerate(model.tables):  # (2, levels, people): 1 where a level is possible
         possible = np.isnan(levels[node]) | (levels[node] == np.arange(table.shape[2])[:, None])
         beliefs[node] = np.array([possible, possible], float)
-    scores = np.zeros(values.shape[1])
+    scores = np.zeros(levels.shape[1])
     for node in _leaves_first(model.parents):
         belief, table = beliefs.pop(node), model.tables[node]
         message = sum(table[:, :, level, None] * belief[:, None, level] for level in range(table.shape[2]))

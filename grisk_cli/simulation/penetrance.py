@@ -9,6 +9,7 @@ from grisk_cli.data.copies import hardy_weinberg
 from grisk_cli.data.inheritance import CODINGS
 from grisk_cli.data.scenario import EXPOSURE, Factor, Scenario
 from grisk_cli.stats.regression import sigmoid
+from grisk_cli.stats.risk import intercept_for
 
 _DRAWS_AT_A_TIME = 2_000_000
 
@@ -52,13 +53,7 @@ def _intercept(scenario: Scenario) -> float:
     people = min(400_000, 100_000_000 // max(1, len(scenario.factors)))
     population = _draw([_chances(factor) for factor in scenario.factors], people, np.random.default_rng(0))
     scores, counts = np.unique(true_scores(scenario, population), return_counts=True)
-    low, high = -scores.max() - 10, -scores.min() + 10
-    for _ in range(40):
-        middle = (low + high) / 2
-        low, high = (
-            (middle, high) if sigmoid(middle + scores) @ counts / people < scenario.prevalence else (low, middle)
-        )
-    return float(low)
+    return intercept_for(scenario.prevalence or 0.5, scores, counts / people)
 
 
 def draw_factors(scenario: Scenario, is_case: bool, people: int, rng: np.random.Generator) -> np.ndarray:

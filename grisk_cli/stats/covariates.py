@@ -50,7 +50,7 @@ def require_study(people: People, trait: Trait, variables: Sequence[Variable]) -
     refuse_the_trait(variables, trait)
 
 
-def _columns(covariate: Variable, included: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+def design_columns(covariate: Variable, included: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     values = covariate.values[included]
     levels = np.unique(values)
     if len(levels) < 2 or not covariate.levels:
@@ -85,7 +85,7 @@ def covariate_basis(
     require_memory(40 * width * len(included), f"{width - 1} covariate columns", "use fewer")
     basis, used = np.ones((width, included.sum())), 1
     for number, covariate in enumerate([*covariates, *unreported]):
-        for name, column in _columns(covariate, included):
+        for name, column in design_columns(covariate, included):
             basis[used], share = unexplained(column, basis[:used])
             used += share > _COLLINEAR
             if share <= _COLLINEAR and report and number < len(covariates):

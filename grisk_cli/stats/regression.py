@@ -24,9 +24,11 @@ def sigmoid(log_odds: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(np.minimum(-log_odds, 700)))
 
 
-def _newton(design: np.ndarray, outcome: np.ndarray, coefficients: np.ndarray, firth: bool) -> Fit:
+def _newton(
+    design: np.ndarray, outcome: np.ndarray, coefficients: np.ndarray, firth: bool, offset: np.ndarray | float
+) -> Fit:
     """Converged when no person's log odds still move, which under separation never happens."""
-    log_odds, errors = coefficients @ design, np.full(len(design), np.nan)
+    log_odds, errors = coefficients @ design + offset, np.full(len(design), np.nan)
     for _ in range(500 if firth else 30):
         chance = sigmoid(log_odds)
         residual, weighted = outcome - chance, design * (chance * (1 - chance))
@@ -63,13 +65,19 @@ def _damping(log_odds: np.ndarray, change: np.ndarray, outcome: np.ndarray, most
     return share
 
 
-def fit_logistic(design: np.ndarray, outcome: np.ndarray, start: np.ndarray | None = None, firth: bool = False) -> Fit:
+def fit_logistic(
+    design: np.ndarray,
+    outcome: np.ndarray,
+    start: np.ndarray | None = None,
+    firth: bool = False,
+    offset: np.ndarray | float = 0.0,
+) -> Fit:
     """Maximum likelihood; Firth's fit if asked for, or if there is no maximum."""
     start = np.zeros(len(design)) if start is None else start
-    fit = _newton(design, outcome, start, firth)
+    fit = _newton(design, outcome, start, firth, offset)
     if firth or np.isfinite(fit.errors).all():
         return fit
-    return replace(_newton(design, outcome, start, True), deviance=fit.deviance)
+    return replace(_newton(design, outcome, start, True, offset), deviance=fit.deviance)
 
 
 def fit_linear(design: np.ndarray, outcome: np.ndarray) -> Fit:

@@ -1,6 +1,7 @@
 """Every drawing of people: stratified folds and bootstrap samples."""
 
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 import pyarrow.compute as pc
@@ -40,3 +41,12 @@ class Resampler:
         pools = (members[among[members]] for members in self._strata)
         drawn = [pool[self.rng.integers(len(pool), size=len(pool))] for pool in pools]
         return np.bincount(np.concatenate(drawn), minlength=len(among)).astype(np.uint8)
+
+
+def clear_z(variants: int) -> float:
+    """The z of held-out scores that chance reaches in well under one study of 200.
+
+    Folds share most of their people. So they tend to choose the same lucky variant, whose held-out z is then nearly
+    that of the best of all the variants; and the z of any model has up to twice its usual variance.
+    """
+    return NormalDist().inv_cdf(1 - 0.0025 / variants) + 0.7

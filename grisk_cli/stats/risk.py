@@ -1,13 +1,17 @@
-"""The one model from score to risk: a logistic line, at a stated share of cases."""
+"""The one model from score to risk: a line in the score and the covariates, logistic for cases and controls."""
 
-from dataclasses import replace
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from grisk_cli.data.models import Calibration
-from grisk_cli.errors import GriskError
-from grisk_cli.stats.regression import Fit, fit_logistic, logit, sigmoid
-from grisk_cli.stats.units import standard_deviation
+from grisk_cli.data.calibration import Calibration, CovariateEffect
+from grisk_cli.data.people import Trait, Variable
+from grisk_cli.stats.covariates import covariate_basis, design_columns, unexplained
+from grisk_cli.stats.levels import as_trained, seen_levels
+from grisk_cli.stats.regression import Fit, fit_logistic, fit_trait, logit, sigmoid
+from grisk_cli.stats.units import standard_deviation, unit_of
 
 
 def fit_line(
@@ -20,38 +24,123 @@ def fit_line(
     return float(intercept - slope * mean / spread), float(slope / spread), fit
 
 
-def fit_calibration(scores: np.ndarray, outcome: np.ndarray) -> Calibration:
-    if scores.min() == scores.max():
-        raise GriskError("cannot calibrate a score that is the same for everyone")
-    intercept, slope, _ = fit_line(scores, outcome, standard_deviation(scores))
-    controls = scores[outcome == 0]
-    control_sd = standard_deviation(controls, ddof=1) if len(controls) > 1 else None
-    return Calibration(intercept, slope, float(outcome.mean()), False, float(controls.mean()), control_sd)
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A score's slope beside the covariates, and that over its standard error."""
+
+    slope: float = 0.0
+    z: float = 0.0
 
 
-def likelihood_calibration(case_fraction: float, prior: float | None = None) -> Calibration:
-    """For a score that is a log likelihood ratio: the prior's log odds are added once."""
+def evidence_for(scores: np.ndarray, trait: Trait, covariates: Sequence[Variable] = ()) -> Evidence:
+    """The z is the likelihood ratio's, which holds even where the score separates cases from controls."""
+    basis, outcome = covariate_basis(covariates, trait.known, report=False), trait.values[trait.known]
+    scores, unit = scores[trait.known], 1.0 if trait.binary else unit_of(outcome)
+    if unexplained(scores, basis)[1] < 1e-8:
+        return Evidence()
+    spread = standard_deviation(scores)
+    designs = basis, np.vstack([basis, (scores - scores.mean()) / spread])
+    null, full = (fit_trait(design, outcome / unit, trait.binary) for design in designs)
+    gain = (
+        null.deviance - full.deviance
+        if trait.binary
+        else len(scores) * np.log(null.deviance / max(full.deviance, 1e-300))
+    )
+    return Evidence(
+        float(full.coefficients[-1]) * unit / spread, math.copysign(max(gain, 0) ** 0.5, full.coefficients[-1])
+    )
+
+
+def fit_calibration(scores: np.ndarray, slope: float, trait: Trait, covariates: Sequence[Variable] = ()) -> Calibration:
+    """The intercept and covariates' effects that go with this slope, and the controls' place on the score."""
+    basis, outcome, scores = (
+        covariate_basis(covariates, trait.known, report=False),
+        trait.values[trait.known],
+        scores[trait.known],
+    )
+    centre = float(scores.mean())
+    offset = slope * (scores - centre)
+    if trait.binary:
+        line = fit_logistic(basis, outcome, offset=offset).coefficients @ basis
+    else:
+        line = basis @ (outcome - offset) / len(outcome) @ basis
+    intercept, effects = _in_own_units(line, covariates, trait.known)
+    calibration = Calibration(
+        intercept - slope * centre, slope, trait.case_fraction if trait.binary else None, covariates=effects
+    )
+    if not trait.binary or not slope or len(controls := scores[outcome == 0]) < 2:
+        return calibration
+    return replace(calibration, control_mean=float(controls.mean()), control_sd=standard_deviation(controls, ddof=1))
+
+
+def _in_own_units(
+    line: np.ndarray, covariates: Sequence[Variable], included: np.ndarray
+) -> tuple[float, tuple[CovariateEffect, ...]]:
+    """The intercept and effects that give these fitted values. A category's first level has no effect."""
+    owned = [[column for _, column in design_columns(covariate, included)] for covariate in covariates]
+    columns = np.array([column for own in owned for column in own]).reshape(-1, len(line))
+    means, spreads = (
+        columns.mean(axis=1),
+        np.array([standard_deviation(column) if np.ptp(column) else np.inf for column in columns]),
+    )
+    standard = (columns - means[:, None]) / spreads[:, None]
+    coefficients = np.linalg.lstsq(standard.T, line - line.mean(), rcond=1e-6)[0] / spreads if len(columns) else means
+    effects, values = [], iter(coefficients.tolist())
+    for covariate, own in zip(covariates, owned, strict=True):
+        described, sizes = seen_levels(covariate, included)[0], [next(values) for _ in own]
+        effects.append(
+            CovariateEffect(
+                described, tuple(sizes if described.levels is None else [0.0, *sizes][: len(described.levels)])
+            )
+        )
+    return float(line.mean() - coefficients @ means), tuple(effects)
+
+
+def likelihood_calibration(
+    case_fraction: float, prior: float | None = None, slope: float = 1.0, shift: float = 0.0
+) -> Calibration:
+    """Where slope x score + shift is a log likelihood ratio: the prior's log odds are added once."""
     chance = case_fraction if prior is None else prior
-    return Calibration(logit(chance), 1.0, chance, prior_given=prior is not None)
+    return Calibration(logit(chance) + shift, slope, chance, prior_given=prior is not None)
 
 
-def flat_calibration(case_fraction: float) -> Calibration:
-    """For a score that predicts nothing."""
-    return replace(likelihood_calibration(case_fraction), slope=0.0)
+def published_calibration(or_per_sd: float, prevalence: float) -> Calibration:
+    """For a standard normal score, with the intercept at which the mean risk is the prevalence."""
+    points, shares = np.polynomial.hermite_e.hermegauss(101)
+    slope = math.log(or_per_sd)
+    intercept = intercept_for(prevalence, slope * points, shares / shares.sum())
+    return Calibration(intercept, slope, prevalence, prior_given=True)
+
+
+def intercept_for(prevalence: float, scores: np.ndarray, shares: np.ndarray) -> float:
+    """That which gives this mean risk to people with these log odds, in these shares."""
+    low, high = -scores.max() - 40, -scores.min() + 40
+    for _ in range(60):
+        middle = (low + high) / 2
+        low, high = (middle, high) if sigmoid(middle + scores) @ shares < prevalence else (low, middle)
+    return float(low)
 
 
 def at_prevalence(calibration: Calibration, prevalence: float) -> Calibration:
     """The same line among people with another share of cases: only the intercept moves."""
-    shift = logit(prevalence) - logit(calibration.prior)
+    shift = logit(prevalence) - logit(calibration.prior or prevalence)
     return replace(calibration, intercept=calibration.intercept + shift, prior=prevalence)
 
 
-def log_odds(scores: np.ndarray, calibration: Calibration) -> np.ndarray:
-    return calibration.intercept + calibration.slope * scores
+def predictions(scores: np.ndarray, calibration: Calibration, covariates: Sequence[Variable] = ()) -> np.ndarray:
+    """Log odds, or a quantity. NaN for a person who lacks a covariate."""
+    line = calibration.intercept + calibration.slope * scores
+    for one in calibration.covariates:
+        values = as_trained(one.covariate, covariates, "covariate")
+        if one.covariate.levels is None:
+            line = line + one.effects[0] * values
+        else:
+            line = line + np.array([*one.effects, np.nan])[np.nan_to_num(values, nan=-1).astype(int)]
+    return line
 
 
 def probabilities(scores: np.ndarray, calibration: Calibration) -> np.ndarray:
-    return sigmoid(log_odds(scores, calibration))
+    return sigmoid(predictions(scores, calibration))
 
 
 def moved_probabilities(chances: np.ndarray, prevalence: float, to: float) -> np.ndarray:

@@ -78,11 +78,16 @@ class Roc:
         return float(self.scores[best - 1] + self.scores[best]) / 2, float(sensitivity), float(specificity)
 
 
-def paired_test(scores: np.ndarray, baseline: np.ndarray, is_case: np.ndarray) -> tuple[float, float]:
-    """The difference of two AUCs on the same people, and -log10 of DeLong's P."""
+def paired_difference(scores: np.ndarray, baseline: np.ndarray, is_case: np.ndarray) -> tuple[float, float]:
+    """The difference of two AUCs on the same people, and DeLong's standard error."""
     of_cases, of_controls = (
         _placements(scores[side], np.sort(scores[~side])) - _placements(baseline[side], np.sort(baseline[~side]))
         for side in (is_case, ~is_case)
     )
-    difference, error = auc(scores, is_case) - auc(baseline, is_case), _delong_error(of_cases, of_controls)
+    return auc(scores, is_case) - auc(baseline, is_case), _delong_error(of_cases, of_controls)
+
+
+def paired_test(scores: np.ndarray, baseline: np.ndarray, is_case: np.ndarray) -> tuple[float, float]:
+    """That difference, and -log10 of its P."""
+    difference, error = paired_difference(scores, baseline, is_case)
     return difference, normal_neg_log10_p(difference / error) if error else 0.0 if difference == 0 else math.nan

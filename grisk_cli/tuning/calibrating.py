@@ -1,28 +1,87 @@
-"""Calibrating a finished model on a set of people."""
+"""Calibrating one finished model on a set of people."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+import numpy as np
+
+from grisk_cli.association.scan import associate
 from grisk_cli.data.models import Model
-from grisk_cli.data.people import Trait
-from grisk_cli.errors import option
+from grisk_cli.data.people import Trait, Variable
+from grisk_cli.errors import GriskError, NoVariantError, option
 from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.methods.shrinkage import report_slope
+from grisk_cli.methods.training import Training
+from grisk_cli.runtime.notes import quietly
+from grisk_cli.scoring.options import Scoring
 from grisk_cli.scoring.scorer import Scorer
-from grisk_cli.stats.risk import fit_calibration
+from grisk_cli.stats.covariates import complete_cases, require_study
+from grisk_cli.stats.resampling import Resampler, clear_z
+from grisk_cli.stats.risk import evidence_for, fit_calibration
+from grisk_cli.tuning.combining import clear_slope
+from grisk_cli.tuning.fitting import fit_model
+from grisk_cli.tuning.table import Method, Needs
+from grisk_cli.tuning.trials import Trial, held_out_calibration_of, pooled_scores, training_spread
+
+log = logging.getLogger(__name__)
 
 AnyModel = TypeVar("AnyModel", bound=Model)
+_FOLDS = 5
 
 
-def calibrate(model: AnyModel, fileset: Fileset, trait: Trait) -> AnyModel:
-    """On the training data the result is overconfident, and a warning says so."""
-    fileset.people.require_values(trait)
+def calibrate(
+    model: AnyModel,
+    fileset: Fileset,
+    trait: Trait,
+    covariates: Sequence[Variable] = (),
+    in_sample: bool = False,
+    recipe: tuple[Method, Training] | None = None,
+) -> AnyModel:
+    """A model flatters the people who trained it. So on them it needs the `recipe` that made it, to repeat in folds."""
+    require_study(fileset.people, trait, covariates)
     trait.require_same_as(model.trait)
-    trait.require_classes(option("calibrate"))
-    scorer = Scorer(
-        fileset,
-        trait=trait,
-        on_training_data="the calibration is overconfident; calibrate on other people, or use grisk tune",
+    trait = complete_cases(trait, covariates)
+    scorer = Scorer(fileset, Scoring(in_sample=in_sample), trait)
+    scorer.add("the model", model)
+    scores = scorer.finish().columns["the model"]
+    if not scorer.overlap:
+        evidence = evidence_for(scores, trait, covariates)
+        if (slope := clear_slope(evidence)) < 0:
+            raise GriskError(
+                f"a higher score goes with a lower {trait.name} in these people (z = {evidence.z:.1f}); "
+                "check the effect alleles and the trait's coding"
+            )
+        return model.with_calibration(fit_calibration(scores, slope, trait, covariates))
+    if recipe is None:
+        raise GriskError(
+            f"{scorer.overlap}, so its risks would be too bold; calibrate on others, use tune, "
+            f"or give {option('in_sample')}"
+        )
+    log.info(f"{scorer.overlap}, so it is fitted again in {_FOLDS} folds and calibrated on held-out scores")
+    held_sets = Resampler(fileset.people, trait, recipe[1].seed).folds(_FOLDS)
+    with quietly():
+        trials = [_refitted(*recipe, fileset, trait.among(~held), covariates) for held in held_sets]
+    evidence = evidence_for(pooled := pooled_scores(trials, held_sets, trait), trait, covariates)
+    report_slope(slope := evidence.slope if evidence.z >= clear_z(len(fileset.variants)) else 0.0)
+    spread = training_spread(trials, held_sets, trait)
+    return model.with_calibration(held_out_calibration_of(scores, pooled, spread, slope, trait, covariates))
+
+
+def _refitted(
+    method: Method, training: Training, fileset: Fileset, trait: Trait, covariates: Sequence[Variable]
+) -> Trial:
+    fold = replace(
+        training, fileset=fileset, trait=trait, covariates=covariates, choice=replace(training.choice, min_match=0)
     )
-    scorer.add("model", model)
-    scores = scorer.finish().columns["model"]
-    return replace(model, calibration=fit_calibration(scores[trait.known], trait.values[trait.known]))
+    if (statistics := training.statistics) is not None:
+        statistics.require_covariates([covariate.name for covariate in covariates], trait.binary)
+        adjusted = () if statistics.has_counts else covariates
+        fold = replace(
+            fold, statistics=associate(fileset, trait, adjusted, genotypic=Needs.GENOTYPIC_FITS in method.needs)
+        )
+    try:
+        return Trial.of(fit_model(method, fold), fileset)
+    except NoVariantError:
+        return Trial(0, np.zeros(len(trait.values)))

@@ -37,6 +37,7 @@ class Method:
     per_variant: bool = False
     inheritance: str = "additive"  # of its weights, unless the user chooses
     command: str = "weights"
+    is_sum: bool = True  # its model is a table of weights, which can be added to others
     together: str | None = None  # a function that fits several folds at less cost than one by one
     check_room: str | None = None  # one that refuses a fileset too large for the job's memory
 
@@ -71,10 +72,16 @@ METHODS = {
             check_room="joint.sampler:require_room",
         ),
         Method("nbc", "naive_bayes.classifier:nbc", _COUNTED, _NESTED, command="nbc"),
-        Method("forward-roc", "forward_roc.search:risk_groups", Needs.GENOTYPES | Needs.CLASSES, command="forward-roc"),
+        Method(
+            "forward-roc",
+            "forward_roc.search:risk_groups",
+            Needs.GENOTYPES | Needs.CLASSES,
+            command="forward-roc",
+            is_sum=False,
+        ),
     )
 }
-TUNED_BY_DEFAULT = ("joint", "additive", "nbc")
+TUNED_BY_DEFAULT = ("joint", "bayes", "additive", "nbc")
 
 
 def schemes(needing: Needs | None = None) -> tuple[str, ...]:

@@ -25,7 +25,7 @@ class Data:
         self.age = api.read_variables(CLINIC, self.fileset.people, ["age"])
         self.statistics = api.associate(*self.study)
         self.model = api.make_classifier(self.statistics, TOP)
-        self.scores = api.score(self.model, self.fileset, trait=self.trait)
+        self.scores = api.score(self.model, self.fileset, api.Scoring(in_sample=True), self.trait)
         self.scenario = api.read_scenario(api.preset_files()["roc-1"])
 
 
@@ -46,10 +46,10 @@ def python_call(command, name, value, data):
     if name == "autosomes":
         return api.open_fileset(STUDY, **given)
     for owner, kind in (
-        ("assoc", api.Filters),
+        ("assoc tune", api.Filters),
         ("weights nbc", api.Choice),
         ("forward-roc", api.Search),
-        ("score", api.Scoring),
+        ("score combine", api.Scoring),
         ("score", api.Decision),
     ):
         if command in owner.split() and name in kind.__dataclass_fields__:
@@ -60,6 +60,7 @@ def python_call(command, name, value, data):
         ),
         "nbc": lambda: api.make_classifier(data.statistics, TOP, **given),
         "tune": lambda: api.tune(*data.study, **given),
+        "combine": lambda: api.combine(data.model, *data.study, **given),
         "evaluate": lambda: api.evaluate(data.scores, **given),
         "simulate": lambda: api.Study(data.scenario, value) if name == "seed" else replace(data.scenario, **given),
     }
@@ -81,7 +82,7 @@ LIMITED = [
     if isinstance(param.type, click.Choice | click.IntRange | click.FloatRange)
     and param.name != "style"  # Python has no exports
     and (
-        param.name != "seed" or command.name in ("weights", "forward-roc", "tune", "simulate")
+        param.name != "seed" or command.name in ("weights", "forward-roc", "tune", "combine", "evaluate", "simulate")
     )  # the rest draw nothing
 ]
 
@@ -213,7 +214,7 @@ def test_a_file_that_cannot_be_opened_is_our_error(path, data):
 
 def test_a_prevalence_of_any_numeric_type_is_used(data):
     options = api.Scoring(add=["probability"], decision=api.Decision(np.float32(0.01)))
-    columns = api.score(data.model, data.fileset, options).columns
+    columns = api.score(api.make_classifier(data.statistics, TOP, raw=True), data.fileset, options).columns
     odds = np.exp(columns["SCORE"]) * 0.01 / 0.99
     assert columns["SCORE:probability"] == pytest.approx(odds / (1 + odds), rel=1e-6)
 

@@ -31,8 +31,8 @@ def test_every_result_equals_the_table_that_its_command_writes(fileset, statisti
     model = api.make_weights(api.read_statistics(statistics), api.Choice(20))
     written = grisk(f"weights {statistics} --top 20").out
     assert_same(model.to_pandas(), written)
-    scores = api.score(model, fileset, api.Scoring(add=["z"]), api.fam_trait(fileset))
-    written = grisk(f"score --bfile {STUDY} --add z", written).out
+    scores = api.score(model, fileset, api.Scoring(add=["z"], in_sample=True), api.fam_trait(fileset))
+    written = grisk(f"score --bfile {STUDY} --add z --in-sample", written).out
     assert_same(scores.to_pandas(), written)
     assert_same(api.evaluate(scores).to_pandas(), grisk("evaluate", written).out)
 
@@ -72,11 +72,14 @@ def test_every_step_takes_pandas(fileset, clinic):
     table = clinic.set_index("IID")
     statistics = api.associate(fileset, table.status)
     model = api.refit_weights(statistics, api.Choice(5), "logistic", fileset, table.status, [table.age])
-    assert model.about["covariates"] == "age" and api.calibrate(model, fileset, table.status).calibration.slope > 0
+    assert (
+        model.about["covariates"] == "age"
+        and api.calibrate(model, fileset, table.status, in_sample=True).calibration.slope > 0
+    )
     exposures = table[["level", "site"]]
     groups = api.forward_roc(fileset, table.status, exposures, api.Search(steps=2))
     assert groups.model.exposures and list(groups.steps.to_pandas().STEP) == [1, 2]
-    scores = api.score(groups.model, fileset, trait=table.status, exposures=exposures)
+    scores = api.score(groups.model, fileset, api.Scoring(in_sample=True), trait=table.status, exposures=exposures)
     assert api.evaluate(scores)[0]["AUC"] == pytest.approx(groups.steps[-1]["TRAIN_AUC"])
     assert api.evaluate(scores, table.age)[0]["AUC_COVAR"] > 0.5
     assert set(api.tune(fileset, table.status, table[["age"]], ["additive"]).curve.to_pandas().METHOD) == {"additive"}
@@ -101,8 +104,8 @@ def test_what_cannot_be_joined_is_refused(fileset, clinic):
 def test_the_commands_run_without_importing_pandas():
     run = f"{sys.executable} -X importtime -m grisk_cli"
     shell(
-        f"({run} assoc --bfile {STUDY} | {run} weights --top 5 | {run} score --bfile {STUDY} | {run} evaluate) 2> "
-        "imports.txt"
+        f"({run} assoc --bfile {STUDY} | {run} weights --top 5 | {run} score --bfile {STUDY} --in-sample | "
+        f"{run} evaluate) 2> imports.txt"
     )
     assert "numpy." in Path("imports.txt").read_text() and "pandas." not in Path("imports.txt").read_text()
 

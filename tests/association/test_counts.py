@@ -38,7 +38,7 @@ def test_fits_equal_plink_on_every_kind_of_chromosome(statistics):
 def test_table_has_the_documented_columns_and_allele_order(statistics):
     table = read_table(statistics)
     names = "CHROM POS ID A1 A2 A1_FREQ N BETA SE P NEG_LOG10_P BETA_HET BETA_HOM P_GENO LOG10_BF"
-    assert list(table) == [*names.split(), *COUNTS, "FIT", "TRAIT"]
+    assert list(table) == [*names.split(), *COUNTS, "FIT", "TRAIT", "PEOPLE"]
     assert (table.A1 > table.A2).all()
     assert table.query("CHROM in ['X', 'Y', 'MT']")[["CASE0", "BETA_HET", "LOG10_BF"]].isna().all(axis=None)
 

@@ -119,7 +119,7 @@ def test_a_failure_upstream_gives_no_result_downstream():
 def test_on_a_terminal(model):
     screen, terminal = pty.openpty()
     assert b"give the statistics" in start("weights --top 3", stdin=terminal).communicate()[1]
-    Path("scores.tsv").write_text(grisk(f"score {model} --bfile {STUDY}").out.replace("model", "[bold]x"))
+    Path("scores.tsv").write_text(grisk(f"score {model} --bfile {STUDY} --in-sample").out.replace("model", "[bold]x"))
     assert start("evaluate scores.tsv -o out.tsv", stderr=terminal).wait() == 0
     shown = os.read(screen, 10_000).decode()
     assert "AUC_LO" in shown and "[bold]x" in shown

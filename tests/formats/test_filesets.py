@@ -120,7 +120,8 @@ def test_choosing_people_and_variants_equals_cutting_the_fileset(kept):
         "exclude.txt --chr chr1,X --exclude-range 1:1e6-2e6"
     )
     cut = save("cut", calls[people][:, variants], bim[variants], fam[people])
-    assert grisk(f"assoc --bfile {STUDY} {options}").out == grisk(f"assoc --bfile {cut}").out
+    chosen, alone = (grisk(f"assoc --bfile {given}").table for given in (f"{STUDY} {options}", cut))
+    assert chosen.drop(columns="PEOPLE").equals(alone.drop(columns="PEOPLE"))
 
 
 def test_a_bed_that_shrinks_while_in_use_is_an_error(copy):

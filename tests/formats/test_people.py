@@ -118,7 +118,7 @@ def test_numeric_codes_can_be_categories(clean):
 def test_a_trait_without_cases_is_an_error_except_in_score(model):
     read_table(CLINIC).query("status == 1")[["FID", "IID"]].to_csv("controls.tsv", sep="\t", index=False)
     assert "0 cases" in refused(f"assoc --bfile {STUDY} --keep controls.tsv")
-    assert set(grisk(f"score {model} --bfile {STUDY} --keep controls.tsv").table.PHENO.dropna()) == {1}
+    assert set(grisk(f"score {model} --bfile {STUDY} --keep controls.tsv --in-sample").table.PHENO.dropna()) == {1}
 
 
 @pytest.mark.parametrize("odd", ["West", "west.", "\N{FULLWIDTH LATIN SMALL LETTER W}est"])
@@ -169,5 +169,5 @@ def test_minus_nine_is_missing_only_where_no_value_is_near_it():
 
 def test_minus_nine_survives_the_table_of_scores(model):
     write_people("t.tsv", y=np.arange(603) % 20 - 12)
-    scores = grisk(f"score {model} --bfile {STUDY} --pheno t.tsv --id-name IID --missing-code none").out
+    scores = grisk(f"score {model} --bfile {STUDY} --pheno t.tsv --id-name IID --missing-code none --in-sample").out
     assert grisk("evaluate", scores).table.N[0] == 603

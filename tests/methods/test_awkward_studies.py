@@ -27,7 +27,10 @@ def test_a_traits_unit_does_not_matter(unit):
         ]
         for model in (*models, tuned.model):
             api.write_model("m.tsv", model)
-            api.write_scores("scores.tsv", api.score(api.read_models("m.tsv"), fileset, api.Scoring(add=["z"]), trait))
+            api.write_scores(
+                "scores.tsv",
+                api.score(api.read_models("m.tsv"), fileset, api.Scoring(add=["z"], in_sample=True), trait),
+            )
             (row,) = api.evaluate(scores := api.read_scores("scores.tsv"), age)
             yield from (
                 row["R"],
@@ -51,9 +54,8 @@ def test_a_repeated_bim_row_changes_nothing(command, turned):
     copy = bim[3:4].rename(columns={"FIRST": "SECOND", "SECOND": "FIRST"} if turned else {})
     save("twice", np.column_stack([calls, 2 - calls[:, 3] if turned else calls[:, 3]]), pd.concat([bim, copy]), fam)
     script = "grisk assoc --bfile {0} -o s.tsv; grisk {1} --bfile {0} | grisk score --bfile {0}"
-    assert (
-        shell(script.format("twice", command)).out == shell(script.format(save("once", calls, bim, fam), command)).out
-    )
+    twice, once = (shell(script.format(name, command)).table for name in ("twice", save("once", calls, bim, fam)))
+    assert np.allclose(twice.SCORE, once.SCORE, rtol=0, atol=1e-11)
 
 
 @pytest.mark.parametrize("trait", ["status", "level"])

@@ -123,7 +123,7 @@ def exposed():
         job,
         age,
         is_case,
-        grisk("forward-roc --bfile set --exposure e.tsv --steps 2 --path steps.tsv --plot steps.svg"),
+        grisk("forward-roc --bfile set --exposure e.tsv --steps 2 --raw --path steps.tsv --plot steps.svg"),
     )
 
 

@@ -160,11 +160,12 @@ def test_tune_chooses_the_best_of_its_curve_and_is_calibrated_on_new_people():
     model = grisk("tune --bfile s.train --curve curve.tsv --plot tuning.pdf")
     curve = read_table(Path("curve.tsv"))
     assert list(curve) == ["METHOD", "VARIANTS", "CV_AUC", "CV_SE"] and set(curve.METHOD) == {
-        "joint",
         "additive",
+        "bayes",
+        "joint",
         "nbc",
     }
-    assert model.header["method"] == curve.METHOD[curve.CV_AUC.idxmax()]
+    assert model.header["method"] in ("stack", curve.METHOD[curve.CV_AUC.idxmax()])
     scores = grisk("score --bfile s.test --add probability,z --prevalence 0.3", model.out).table
     fit = sm.Logit(scores.PHENO - 1, sm.add_constant(logit(scores["SCORE:probability"]))).fit(disp=0)
     assert list(fit.params) == pytest.approx([0, 1], abs=0.1)

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import CategoricalNB
 
 from grisk_cli import api
-from grisk_cli.data.models import Calibration
+from grisk_cli.data.calibration import Calibration
 from tests.driving import STUDY, grisk
 from tests.oracles import make, random_calls
 
@@ -41,7 +41,7 @@ def test_classifier_and_risk_score_differ_by_a_constant(study, inheritance):
     _, _, is_case, fileset, statistics = study
     risk_score, classifier = (
         api.make_weights(statistics, ALL, inheritance),
-        api.make_classifier(statistics, ALL, inheritance, prior=0.3),
+        api.make_classifier(statistics, ALL, inheritance, prior=0.3, raw=True),
     )
     grs = api.score(risk_score, fileset).columns["SCORE"]
     nbc = api.score(classifier, fileset, api.Scoring(add=("class",), decision=api.Decision(loss_ratio=0.5))).columns
@@ -54,7 +54,7 @@ def test_classifier_and_risk_score_differ_by_a_constant(study, inheritance):
 @pytest.mark.parametrize(("pseudocount", "prior"), [(0, None), (1, None), (2.5, 0.05)])
 def test_probabilities_equal_scikit_learns_and_a_missing_call_is_marginalised(study, pseudocount, prior):
     _, calls, is_case, fileset, statistics = study
-    model = api.make_classifier(statistics, ALL, prior=prior, pseudocount=pseudocount)
+    model = api.make_classifier(statistics, ALL, prior=prior, pseudocount=pseudocount, raw=True)
     without_first = api.open_fileset(make("holes", np.column_stack([np.full(301, np.nan), calls[:, 1:]])))
     for people, columns in ((fileset, calls), (without_first, calls[:, 1:])):
         theirs = (
@@ -67,8 +67,8 @@ def test_probabilities_equal_scikit_learns_and_a_missing_call_is_marginalised(st
 
 def test_an_ensemble_averages_the_nested_probabilities(statistics):
     options = f"score --bfile {STUDY} --add probability --prevalence study"
-    nested = grisk(f"{options} --nested 1:6", grisk(f"nbc {statistics} --top 6").out).table
-    ensemble = grisk(options, grisk(f"nbc {statistics} --top 6 --ensemble").out).table
+    nested = grisk(f"{options} --nested 1:6", grisk(f"nbc {statistics} --top 6 --raw").out).table
+    ensemble = grisk(options, grisk(f"nbc {statistics} --top 6 --raw --ensemble").out).table
     assert np.allclose(ensemble["SCORE:probability"], nested.filter(like="probability").mean(axis=1))
 
 

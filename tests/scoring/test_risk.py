@@ -12,12 +12,12 @@ from tests.oracles import load, plain_scores, save
 
 @pytest.fixture(scope="module")
 def calibrated(statistics):
-    return grisk(f"weights {statistics} --top 8 --calibrate --bfile {STUDY}")
+    return grisk(f"weights {statistics} --top 8 --calibrate --in-sample --bfile {STUDY}")
 
 
 def test_calibration_is_the_logistic_fit_of_trait_on_score(calibrated):
     scores = grisk(
-        f"score --bfile {STUDY} --add probability,z,percentile --prevalence study", calibrated.out
+        f"score --bfile {STUDY} --add probability,z,percentile --prevalence study --in-sample", calibrated.out
     ).table.dropna()
     fit, controls = (
         sm.Logit(scores.PHENO - 1, sm.add_constant(scores.SCORE)).fit(disp=0),
@@ -27,7 +27,6 @@ def test_calibration_is_the_logistic_fit_of_trait_on_score(calibrated):
     assert np.allclose(scores["SCORE:probability"], fit.predict())
     assert np.allclose(scores["SCORE:z"], (scores.SCORE - controls.mean()) / controls.std())
     assert np.allclose(scores["SCORE:percentile"], 100 * stats.norm.cdf(scores["SCORE:z"]))
-    assert "overconfident" in calibrated.err
 
 
 def test_prevalence_moves_the_intercept_and_the_loss_ratio_draws_the_class(calibrated):

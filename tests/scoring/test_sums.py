@@ -28,7 +28,7 @@ def weights(request, statistics):
 @pytest.mark.parametrize("scheme", ["count", "additive", "genotypic"])
 def test_scores_equal_a_plain_sum(statistics, scheme):
     model = grisk(f"weights {statistics} --all --scheme {scheme}")
-    scores = grisk(f"score --bfile {STUDY}", model.out).table
+    scores = grisk(f"score --bfile {STUDY} --in-sample", model.out).table
     assert list(scores) == ["FID", "IID", "PHENO", "SCORE"]
     assert np.allclose(scores.SCORE, plain_scores(model.table, STUDY), rtol=0, atol=1e-11)
     assert list(scores.PHENO.fillna(-9)) == list(load(STUDY)[2].PHENO.astype(int))
@@ -125,15 +125,11 @@ def test_a_missing_call_takes_the_best_known_frequency():
 def test_pheno_is_withheld_when_the_fam_may_hold_another_trait():
     trait = f"--pheno {CLINIC} --pheno-name level"
     model = grisk("weights --top 5", grisk(f"assoc --bfile {STUDY} {trait}").out).out
-    without = grisk(f"score --bfile {STUDY}", model)
+    without = grisk(f"score --bfile {STUDY} --in-sample", model)
     assert without.table.PHENO.isna().all() and "PHENO is NA" in without.err
-    assert list(grisk(f"score --bfile {STUDY} {trait}", model).table.PHENO) == list(read_table(CLINIC).level)
-
-
-def test_scoring_the_training_data_is_warned_of(model):
-    calls, bim, fam = load(STUDY)
-    assert "training data" in grisk(f"score {model} --bfile {STUDY} --quiet").err
-    assert grisk(f"score {model} --bfile {save('others', calls[:400], bim, fam[:400])} --quiet").err == ""
+    assert list(grisk(f"score --bfile {STUDY} {trait} --in-sample", model).table.PHENO) == list(
+        read_table(CLINIC).level
+    )
 
 
 def test_two_models_cannot_share_a_name(model):

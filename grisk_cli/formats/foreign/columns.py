@@ -13,6 +13,7 @@ from grisk_cli.formats.foreign import vcf
 from grisk_cli.formats.foreign.identifiers import spelled_sites
 from grisk_cli.formats.foreign.layouts import (
     COMMON,
+    EFFECT_ALLELES,
     FREQUENCIES_OF_NO_ALLELE,
     GWAS_VCF,
     LAYOUTS,
@@ -182,8 +183,21 @@ class Columns:
             last, first = (option("columns", f"{role}={self.name('ID')}") for role in ("A1", "A2"))
             hint = f" ({last} takes the ID's last allele, and {first} its first)"
         self.require("the effect allele", "A1", hint=hint)
+        self._refuse_two_effect_alleles()
         if len(self.of("CHROM", "POS")) < 2:
             self.require("the variant's ID", "ID", hint=", or name both CHROM and POS")
+
+    def _refuse_two_effect_alleles(self) -> None:
+        own, names = self.places["A1"], EFFECT_ALLELES + " af_allele2" * (self.layout.a1 == "a1")
+        if "A1" in self.given or own in self.of_names(f"{names} *effect_allele tested_allele"):
+            return
+        sample = [cells for cells in self.table.sample() if len(cells) == len(self.table.names)]
+        for place in self.of_names(names):
+            if any(cells[place].upper() != cells[own].upper() for cells in sample):
+                raise GriskError(
+                    f"{self.table.source}: {self.names[own]} would be the effect allele, but {self.names[place]} "
+                    f"points to another; say which it is with {option('columns', 'A1=NAME')}"
+                )
 
     def map(self, convert: Callable[[Rows], Result], text: Sequence[int], numeric: Sequence[int]) -> Iterator[Result]:
         """As the table's own `map`, with the columns that name the variant added."""

@@ -31,6 +31,7 @@ COMMON = {
     "INFO": "info imputationinfo impinfo mach_r2 rsq",
     "TEST": "test",
 }
+EFFECT_ALLELES = "ea risk_allele coded_allele effectallele"  # each says what A1 and its like only imply
 FREQUENCIES_OF_NO_ALLELE = ("frq", "freq")  # they go with the effect allele, whichever column that is
 
 

@@ -20,9 +20,9 @@ def _sample(*columns: np.ndarray) -> list[np.ndarray]:
 
 
 def looks_like_ratios(effects: np.ndarray) -> bool:
-    """All positive and gathered about 1, as logs never are. Counts of alleles, and equal weights, are not."""
+    """None negative, and gathered about 1, as logs never are. Counts of alleles, and equal weights, are not."""
     (values,) = _sample(effects)
-    if len(values) < _FEWEST or values.min() <= 0 or not (2 * values % 1).any() or np.ptp(values) == 0:
+    if len(values) < _FEWEST or values.min() < 0 or not (2 * values % 1).any() or np.ptp(values) == 0:
         return False
     return bool(0.85 < np.median(values) < 1.6 and ((values > 0.6) & (values < 2.5)).mean() >= 0.8)
 

@@ -29,7 +29,7 @@ def flagged(rows: Rows, place: int) -> np.ndarray:
 
 
 def _known(cells: pa.Array) -> pa.Array:
-    blank = is_among(cells, MISSING_WORDS)
+    blank = is_among(cells, [*MISSING_WORDS, "?", "NR"])
     return pc.if_else(blank, ".", cells) if blank.any() else cells
 
 

@@ -16,7 +16,7 @@ from grisk_cli.data.texts import index_in
 from grisk_cli.data.variants import GrowingVariants
 from grisk_cli.errors import GriskError, UsageError, counted, listing, option
 from grisk_cli.formats.genotypes.plink import EXTENSIONS, open_part, species_hint
-from grisk_cli.formats.people.tables import PeopleList
+from grisk_cli.formats.people.tables import PeopleList, chosen_people
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.filters import VariantFilter, apply_tests
 from grisk_cli.rules import checked_if_given
@@ -113,11 +113,7 @@ def _common_people(
     """For each fileset, the places of the chosen people, in the first one's order."""
     chosen: list[np.ndarray] = []
     for prefix, people in zip(prefixes, fams, strict=True):
-        kept = keep.members(people, note=not chosen) if keep else np.ones(len(people), bool)
-        kept &= ~remove.members(people, note=not chosen, may_miss=len(fams) > 1) if remove else True
-        if not kept.any():
-            raise GriskError(f"no one in {prefix}.fam is left after {option('keep')} and {option('remove')}")
-        chosen.append(np.flatnonzero(kept))
+        chosen.append(chosen_people(people, f"{prefix}.fam", keep, remove, not chosen, len(fams) > 1))
     first = fams[0][chosen[0]].keys()
     for i in range(1, len(fams)):
         keys = fams[i][chosen[i]].keys()

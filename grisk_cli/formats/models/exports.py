@@ -1,5 +1,6 @@
 """Writing a model as a PGS Catalog scoring file or a PLINK score file."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,25 @@ from grisk_cli.errors import GriskError, option
 from grisk_cli.formats.models.model_files import model_name
 from grisk_cli.formats.models.published import DOSAGES, EXPORTER, MODE_FLAGS
 from grisk_cli.formats.text.writing import write_table
+from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.genotypes.matching import Matcher
 from grisk_cli.genotypes.ploidy import copies_per_step
 from grisk_cli.runtime.files import Path, is_stream
 
 
-def write_published(path: Path, model: Model, style: str) -> None:
-    """Write `pgs` or `plink`. What the format cannot hold exactly is refused."""
-    if not isinstance(model, WeightModel) or model.ensemble or model.per_copy:
+def write_published(path: Path, model: Model, style: str, panel: Fileset | None = None) -> None:
+    """Write `pgs` or `plink`. What the format cannot hold exactly is refused.
+
+    PLINK matches by ID alone, so its file takes the IDs of the `panel` that the variants were chosen in.
+    """
+    if not isinstance(model, WeightModel) or model.ensemble is not None or model.per_copy:
         raise GriskError(
             f"{option('format', style)} holds only a plain table of weights; use {option('format', 'grisk')}"
         )
+    if style == "plink" and panel is not None:
+        match = Matcher(panel).locate(model.variants)
+        ids = pc.if_else(match.found, panel.variants.id.take(np.maximum(match.rows, 0)), model.variants.id)
+        model = replace(model, variants=replace(model.variants, id=ids))
     (_write_plink if style == "plink" else _write_catalog)(path, model, _Effects(model))
 
 

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from grisk_cli.data.models import Calibration, Model, WeightModel
+from grisk_cli.data.fingerprint import read_fingerprints, spell_fingerprints
+from grisk_cli.data.models import Model, WeightModel
 from grisk_cli.data.structured import GroupsModel, NetworkModel
 from grisk_cli.errors import GriskError, require_kind
 from grisk_cli.formats.foreign.columns import header_test, named_columns
+from grisk_cli.formats.models.calibration import calibration_notes, read_calibration
 from grisk_cli.formats.models.groups import group_columns, read_groups
 from grisk_cli.formats.models.networks import network_columns, read_network
 from grisk_cli.formats.models.predictors import exposure_notes
@@ -20,7 +22,6 @@ from grisk_cli.formats.text.writing import write_table
 from grisk_cli.runtime.files import STANDARD, Path
 
 FORMAT_VERSION = 2
-_CALIBRATION = ("intercept", "slope", "prior", "control_mean", "control_sd")
 
 
 _STATED = ("trait", "genome_build")
@@ -77,24 +78,9 @@ def _read_own(table: TextTable, notes: dict[str, str]) -> Model:
     table.require_whole(int(rows) if rows.isdecimal() else -1)
     if (kind := notes.pop("kind", "weights")) not in _KINDS:
         raise GriskError(f"{table.source}: #kind={kind} is not one of {', '.join(_KINDS)}")
-    calibration = _read_calibration(table.source, notes)
-    stated: dict[str, Any] = {key: notes.pop(key, None) for key in _STATED}
-    return replace(_KINDS[kind].read(table, notes), about=notes, calibration=calibration, **stated)
-
-
-def _read_calibration(source: str, notes: dict[str, str]) -> Calibration | None:
-    texts = {key: notes.pop(key) for key in _CALIBRATION if key in notes}
-    given = notes.pop("prior_source", "study") == "user"
-    if not texts:
-        return None
-    try:
-        values = {key: float(text) for key, text in texts.items()}
-        spread = values.get("control_mean"), values.get("control_sd")
-        return Calibration(values["intercept"], values["slope"], values["prior"], given, *spread)
-    except (KeyError, ValueError, GriskError):
-        raise GriskError(
-            f"{source}: the header's #intercept, #slope and #prior must all be numbers, and the prior between 0 and 1"
-        ) from None
+    model, stated = _KINDS[kind].read(table, notes), dict[str, Any]({key: notes.pop(key, None) for key in _STATED})
+    stated["trained_on"] = read_fingerprints(table.source, notes.pop("trained_on", ""))
+    return replace(model, calibration=read_calibration(table.source, notes), about=notes, **stated)
 
 
 def write_model(path: Path, model: Model) -> None:
@@ -102,8 +88,5 @@ def write_model(path: Path, model: Model) -> None:
     columns = kind.columns(model)
     notes: dict[str, object] = {"grisk_model": FORMAT_VERSION, "kind": model.kind, "rows": len(columns["ID"])}
     notes |= {key: value for key in _STATED if (value := getattr(model, key))} | model.about | kind.notes(model)
-    if model.calibration:
-        values = {key: getattr(model.calibration, key) for key in _CALIBRATION}
-        notes |= {key: repr(float(value)) for key, value in values.items() if value is not None}
-        notes["prior_source"] = "user" if model.calibration.prior_given else "study"
-    write_table(path, columns, notes)
+    notes |= {"trained_on": spell_fingerprints(model.trained_on)} if model.trained_on else {}
+    write_table(path, columns, notes | calibration_notes(model.calibration))

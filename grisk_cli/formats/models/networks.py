@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from grisk_cli.data.models import Exposure, Model
+from grisk_cli.data.calibration import Exposure
+from grisk_cli.data.models import Model
 from grisk_cli.data.structured import NetworkModel
 from grisk_cli.errors import GriskError
 from grisk_cli.formats.models.predictors import Predictors, predictor_cells

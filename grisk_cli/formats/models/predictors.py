@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from grisk_cli.data.calibration import Exposure
 from grisk_cli.data.chromosomes import chromosome_name
-from grisk_cli.data.models import Exposure, Model
+from grisk_cli.data.models import Model
 from grisk_cli.data.variants import Variants
 from grisk_cli.errors import GriskError
 from grisk_cli.formats.text.cells import Rows

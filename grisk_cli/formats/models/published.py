@@ -1,5 +1,6 @@
 """Reading other programs' weights."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -12,7 +13,7 @@ from grisk_cli.data.models import Model, WeightModel
 from grisk_cli.data.origin import Origin
 from grisk_cli.data.texts import is_among, matches
 from grisk_cli.data.variants import GrowingVariants, Variants
-from grisk_cli.errors import GriskError, option
+from grisk_cli.errors import GriskError, listing, option
 from grisk_cli.formats.foreign.columns import FREQUENCY_ROLES, P_ROLES, Columns
 from grisk_cli.formats.foreign.layouts import OURS
 from grisk_cli.formats.foreign.plausibility import (
@@ -27,9 +28,12 @@ from grisk_cli.formats.text.cells import LARGEST, MISSING_WORDS, Rows, looks_num
 from grisk_cli.formats.text.delimited import TextTable
 from grisk_cli.genotypes.ploidy import copies_per_step
 
+log = logging.getLogger(__name__)
+
 DOSAGES = ("dosage_0_weight", "dosage_1_weight", "dosage_2_weight")
 MODE_FLAGS = {"dominant": "is_dominant", "recessive": "is_recessive"}
 EXPORTER = "grisk"
+_NOT_WEIGHTS = "maf af eaf raf *_af *frequency"
 _UNUSABLE = ("is_haplotype", "is_diplotype", "is_interaction")
 _RATIO = r"(^|[^A-Za-z])([OHR]Rs?([^A-Za-z]|$)|(?i:(odds|hazards?|risk)[ _-]?ratio|relative[ _]risk))|^(?i:or|hr)$"
 _LOGGED = r"(?i)log|(^|[^a-z])ln|beta"
@@ -42,10 +46,16 @@ def read_published(
     columns = Columns(table, named)
     dosages = [table.place(name) for name in DOSAGES] if table.find(*DOSAGES) is not None else []
     places = _weight_places(columns, by_genotype=bool(dosages))
-    if notes.get("written_by") == EXPORTER and notes.get("variants_number", "").isdecimal():
-        table.require_whole(int(notes["variants_number"]))
+    stated = int(count) if (count := notes.get("variants_number", "")).isdecimal() else 0
+    if notes.get("written_by") == EXPORTER and stated:
+        table.require_whole(stated)
     reader = _Reader(columns, places, dosages, _note(notes, "weight_type") or "")
     variants, arrays, origin = reader.read()
+    if len(variants) < stated:  # people do take one chromosome of a score, so this cannot be refused
+        log.warning(
+            f"{table.source} has {len(variants):,} of the {stated:,} variants that its header states; "
+            "unless it is a deliberate part of the score, it is cut off"
+        )
     for number, place in enumerate(places or [None]):
         model = WeightModel(
             variants=variants,
@@ -102,6 +112,7 @@ def _plink_scores(columns: Columns) -> list[int]:
     scores = [
         place for place in range(2, len(table.names)) if table.names[place] and place not in columns.given.values()
     ]
+    scores = [place for place in scores if place not in columns.of_names(_NOT_WEIGHTS)]
     cells = (pa.array([row[place] for row in sample if place < len(row)], pa.string()) for place in scores)
     if not scores or not sample or (len(sample) > 1 and not all(looks_numeric(column).any() for column in cells)):
         raise GriskError(
@@ -176,7 +187,7 @@ class _Reader:
             arrays["other_ids"] = second_ids(rows, columns, variants)
         return variants, arrays, largest
 
-    def _effects(self, arrays: dict[str, Any], place: int) -> np.ndarray:
+    def _effects(self, variants: Variants, arrays: dict[str, Any], place: int) -> np.ndarray:
         """On the log scale. The user's word on that comes first, then a column of ratios, then the stated type."""
         columns, values = self._columns, arrays.pop(str(place))
         shown = ratio_column_shows(values, arrays["ratio"]) if self._ratio else None
@@ -189,8 +200,11 @@ class _Reader:
             is_ratio = True
         if np.any(is_ratio):
             refuse_logs_as_ratios(columns, place, np.where(is_ratio, values, np.nan))
-            if ((values == 0) & is_ratio).any():
-                raise GriskError(f"{columns.table.source}: {columns.names[place]} holds a ratio of 0, which has no log")
+            if len(zeros := np.flatnonzero((values == 0) & is_ratio)):
+                raise GriskError(
+                    f"{columns.table.source}: {columns.names[place]} holds a ratio of 0, which has no log, for "
+                    f"{listing(map(variants.name, zeros.tolist()), 3)}; take out those rows"
+                )
             values = np.where(is_ratio, log_of(values), values)
         elif shown != "logs":
             refuse_raw_ratios(columns, place, values)
@@ -198,7 +212,7 @@ class _Reader:
 
     def weights(self, variants: Variants, arrays: dict[str, Any], place: int | None) -> np.ndarray:
         """Per copy, unless some row has a mode or a weight for each genotype."""
-        weights = (np.zeros(len(variants)) if place is None else self._effects(arrays, place))[:, None]
+        weights = (np.zeros(len(variants)) if place is None else self._effects(variants, arrays, place))[:, None]
         modes = [mode for mode in MODE_FLAGS if mode in arrays and arrays[mode].any()]
         if modes or self._dosages:
             codings = COPIES * copies_per_step(variants.with_autosomes(HUMAN_AUTOSOMES))

@@ -113,7 +113,8 @@ def _numeric_coding(rows: Rows, column: int, values: np.ndarray, coding: Coding)
     if coding.case is not None or seen <= {0, 1, 2}:
         return "01" if 0 in seen else "plink"
     odd = ~np.isin(values, [0, 1, 2]) & ~np.isnan(values)
-    if odd.sum() * 20 < len(values) and len(seen - {0, 1, 2}) == 1 and len(seen & {0, 1, 2}) == 2:
+    codes = len(strays := seen - {0, 1, 2}) == 1 or all(code < 0 and code.is_integer() for code in strays)
+    if odd.sum() * 20 < len(values) and codes and len(seen & {0, 1, 2}) == 2:
         choices = f"write NA where it is unknown, or give {option('trait_coding', 'quantity')}"
         rows.refuse(odd, column, f"where the rest are cases and controls; {coding.remedy(choices)}")
     return "quantity"

@@ -166,3 +166,18 @@ class PeopleTable:
 
 def read_people_list(path: Path, id_name: str | None = None) -> PeopleList:
     return PeopleTable(path, id_name).read()
+
+
+def chosen_people(
+    people: People,
+    source: str,
+    keep: PeopleList | None,
+    remove: PeopleList | None,
+    note: bool = True,
+    may_miss: bool = False,
+) -> np.ndarray:
+    kept = keep.members(people, note=note) if keep else np.ones(len(people), bool)
+    kept &= ~remove.members(people, note=note, may_miss=may_miss) if remove else True
+    if not kept.any():
+        raise GriskError(f"no one in {source} is left after {option('keep')} and {option('remove')}")
+    return np.flatnonzero(kept)

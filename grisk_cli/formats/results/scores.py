@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from grisk_cli.data.growing import GrowingArray, GrowingText
 from grisk_cli.data.people import People
-from grisk_cli.data.scores import Scores
+from grisk_cli.data.scores import IN_SAMPLE, Scores
 from grisk_cli.data.texts import first_repeat, repeated
 from grisk_cli.errors import GriskError, require_kind
 from grisk_cli.formats.people.coding import Coding, decode_trait
@@ -21,7 +21,7 @@ from grisk_cli.runtime.files import Path
 from grisk_cli.runtime.resources import require_within_limit
 
 log = logging.getLogger(__name__)
-_NOT_SCORES = re.compile(r"(?i)(|unnamed: 0|#?fid|#?iid|sid|pheno1?|allele_ct|denom|named_allele_dosage_sum)")
+_NOT_SCORES = re.compile(r"(?i)(|unnamed: 0|#?fid|#?iid|sid|pheno1?|in_sample|allele_ct|denom|named_allele_dosage_sum)")
 
 
 def write_scores(path: Path, scores: Scores) -> None:
@@ -81,6 +81,9 @@ def read_scores(
     if (row := first_repeat(people.keys())) is not None:
         rows.fail(row, f"FID {people.fid[row]} and IID {people.iid[row]} come twice; keep one row per person")
     scores = Scores(
-        people, None, {table.names[place]: column.whole() for place, column in zip(places, values, strict=True)}
+        people,
+        None,
+        {table.names[place]: column.whole() for place, column in zip(places, values, strict=True)},
+        table.find(IN_SAMPLE) is not None,
     )
     return scores if pheno is None else replace(scores, trait=decode_trait(rows, pheno, table.names[pheno], coding))

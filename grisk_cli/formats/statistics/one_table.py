@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow.compute as pc
 
 from grisk_cli.data.origin import Origin
 from grisk_cli.data.statistics import FIRTH, FROM_COUNTS, NO_CALLS, NO_CONVERGENCE, OK, TOO_FEW, Statistics
-from grisk_cli.data.texts import is_among
+from grisk_cli.data.texts import as_mask, is_among
 from grisk_cli.errors import GriskError, counted, option
 from grisk_cli.formats.foreign.columns import Columns, header_test
 from grisk_cli.formats.foreign.layouts import OURS
@@ -89,7 +90,10 @@ class StatisticsTable:
     def _convert(self, every_test: Rows) -> _Chunk:
         columns, own, rows = self._columns, self._own, every_test
         if "TEST" in columns.places:
-            rows = rows.where(is_among(rows.text(columns.places["TEST"]), ["ADD", "add"]))
+            tests = rows.text(columns.places["TEST"])
+            cause = "an interaction, so ADD is the effect where that covariate is 0; use a scan without interactions"
+            rows.refuse(as_mask(pc.starts_with(tests, "ADDx")), columns.places["TEST"], cause)
+            rows = rows.where(is_among(tests, ["ADD", "add"]))
         as_written, numbers = read_variants(rows, columns, self._autosomes), Numbers(rows, columns, self._sizes)
         variants, swapped = as_written.in_allele_order()
         frequency, largest = read_frequency(rows, columns, rows.fractions if own else rows.numbers)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from grisk_cli.data.fingerprint import read_fingerprints
 from grisk_cli.data.statistics import COUNTS, P_COLUMNS, STATUSES, Statistics
 from grisk_cli.data.texts import index_in
 from grisk_cli.errors import listing
@@ -17,7 +18,7 @@ from grisk_cli.formats.text.cells import Rows
 from grisk_cli.formats.text.delimited import TextTable
 
 _NUMBERS = ("BETA_HET", "BETA_HOM", "LOG10_BF", *COUNTS)
-_LABELS = ("TRAIT", "COVARIATES", "SHARD")
+_LABELS = ("TRAIT", "COVARIATES", "PEOPLE", "SHARD")
 
 
 class OwnColumns:
@@ -54,5 +55,10 @@ class OwnColumns:
             trait = None if label["TRAIT"] == "NA" else label["TRAIT"]
             yield (
                 label.get("SHARD"),
-                replace(statistics[start:stop], trait=trait, covariates=label.get("COVARIATES", "")),
+                replace(
+                    statistics[start:stop],
+                    trait=trait,
+                    covariates=label.get("COVARIATES", ""),
+                    trained_on=read_fingerprints(rows.source, label.get("PEOPLE", "")),
+                ),
             )

@@ -49,6 +49,14 @@ def read_statistics(
 
     statistics = _completed(Statistics.join(parts()), tables, sources, with_p="P" not in skip)
     check_shards(runs := [run for table in tables for run in table.runs])
+    if (
+        len(tables) > 1
+        and len(statistics.variants.repeats()) > min(sum(run.rows for run in one.runs) or np.inf for one in tables) / 2
+    ):
+        raise GriskError(
+            f"{sources}: the tables repeat each other's variants, so they are not parts of one scan; "
+            "give one trait's tables, once each"
+        )
     log.info(f"{sources}: statistics of {len(statistics):,} variants")
     numbers = [int(run.shard.split("/")[0]) if run.shard else 0 for run in runs]
     if numbers == sorted(numbers):

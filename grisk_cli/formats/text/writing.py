@@ -53,4 +53,9 @@ def record_columns(records: list[dict[str, Any]], names: Iterable[str] | None = 
 
 
 def write_records(path: Path, records: list[dict[str, Any]]) -> None:
-    write_table(path, record_columns(records))
+    """Measures, to seven significant digits. Cut points keep all of theirs, so that they divide people as stated."""
+
+    def rounded(name: str, cell: Any) -> Any:
+        return float(f"{cell:.7g}") if isinstance(cell, float) and name not in ("THRESHOLD", "FROM", "TO") else cell
+
+    write_table(path, record_columns([{name: rounded(name, cell) for name, cell in row.items()} for row in records]))

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from grisk_cli.data.calibration import Exposure
 from grisk_cli.data.copies import MISSING
-from grisk_cli.data.models import Exposure
 from grisk_cli.data.people import Variable
 from grisk_cli.genotypes.fileset import Fileset
-from grisk_cli.methods.exposures import cut_points, seen_levels
+from grisk_cli.methods.exposures import cut_points
 from grisk_cli.runtime.parallel import spans
+from grisk_cli.stats.levels import seen_levels
 
 log = logging.getLogger(__name__)
 _QUANTILES = (0.25, 0.5, 0.75)

@@ -1,16 +1,22 @@
 """From paths of splits to a model of risk groups."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
+from grisk_cli.data.calibration import Calibration
 from grisk_cli.data.copies import allele_frequency, oriented
 from grisk_cli.data.people import Trait
 from grisk_cli.data.structured import Group, GroupsModel, RiskPath, Split
 from grisk_cli.errors import GriskError
+from grisk_cli.genotypes.overlap import fingerprint_of
 from grisk_cli.kernels.formulas import scaled_cells
 from grisk_cli.methods.forward_roc.candidates import Candidates
-from grisk_cli.stats.risk import likelihood_calibration
+from grisk_cli.methods.shrinkage import report_slope
+from grisk_cli.stats.resampling import clear_z
+from grisk_cli.stats.risk import Evidence, at_prevalence, evidence_for, fit_calibration, likelihood_calibration
 
 
 def groups_model(
@@ -34,11 +40,7 @@ def groups_model(
         return Split(numbers[key], value)
 
     def groups(splits: list[int], people: np.ndarray) -> list[Group]:
-        return _risk_groups(
-            [candidates.sides(split)[people] for split in splits],
-            trait.values[people] == 0,
-            pseudo_people,
-        )
+        return risk_groups_of(map(candidates.sides, splits), trait.values == 0, people, pseudo_people)[0]
 
     counts = oriented(fileset.count(variants, fileset.subsets(trait.known[None])), candidates.swapped[variants])
     return GroupsModel(
@@ -50,24 +52,31 @@ def groups_model(
             for splits, people in paths
         ],
         trait=trait.name,
+        trained_on=fingerprint_of(fileset, trait),
         about=about,
         calibration=likelihood_calibration(trait.case_fraction),
     )
 
 
-def _risk_groups(sides_by_step: list[np.ndarray], is_control: np.ndarray, pseudo_people: float) -> list[Group]:
-    """The tree of groups. With pseudo-people, each group's odds are shrunk toward its parent's."""
-    all_controls = int(is_control.sum())
-    all_cases = len(is_control) - all_controls
+def risk_groups_of(
+    sides_by_step: Iterable[np.ndarray], is_control: np.ndarray, training: np.ndarray, pseudo_people: float
+) -> tuple[list[Group], np.ndarray]:
+    """The tree of the `training` people's groups, and everyone's log likelihood ratio in it.
+
+    With pseudo-people, each group's odds are shrunk toward its parent's.
+    """
+    all_controls = int(is_control[training].sum())
+    all_cases = int(training.sum()) - all_controls
     groups, odds = [], [all_cases / all_controls]
     group_of, people = np.zeros(len(is_control), int), np.arange(len(is_control))
     for step, sides in enumerate(sides_by_step, 1):
         people = people[sides[people] < 2]
         parts = 2 * group_of[people] + sides[people]
-        counts = np.bincount(2 * parts + is_control[people], minlength=4 * len(odds)).reshape(-1, 2)
-        filled = np.flatnonzero(counts.any(axis=1))
-        group_of[people] = len(odds) + np.searchsorted(filled, parts)
-        for part, (cases, controls) in zip(filled.tolist(), counts[filled].tolist(), strict=True):
+        counts = np.bincount((2 * parts + is_control[people])[training[people]], minlength=4 * len(odds)).reshape(-1, 2)
+        filled = counts.sum(axis=1) > 0
+        people, parts = people[filled[parts]], parts[filled[parts]]
+        group_of[people] = (len(odds) - 1 + np.cumsum(filled))[parts]
+        for part, (cases, controls) in zip(np.flatnonzero(filled).tolist(), counts[filled].tolist(), strict=True):
             pull = pseudo_people / (1 + odds[part // 2])
             top, bottom = (
                 (cases + pull * odds[part // 2], controls + pull)
@@ -76,4 +85,19 @@ def _risk_groups(sides_by_step: list[np.ndarray], is_control: np.ndarray, pseudo
             )
             odds.append(top / bottom)
             groups.append(Group(step, part // 2, bool(part % 2), cases, controls, odds[-1] / odds[0]))
-    return groups
+    return groups, np.log(np.array(odds) / odds[0])[group_of]
+
+
+def held_out_calibration(
+    candidates: Candidates, trait: Trait, paths: Iterable[tuple[list[int], np.ndarray]], pseudo_people: float
+) -> Calibration:
+    """From each path's splits and those who trained it. A person's score is the mean of the paths without them."""
+    totals, counts, sides = np.zeros(len(trait.values)), np.zeros(len(trait.values)), lru_cache(64)(candidates.sides)
+    for splits, training in paths:
+        totals += ~training * risk_groups_of(map(sides, splits), trait.values == 0, training, pseudo_people)[1]
+        counts += ~training
+    scores, held = totals / np.maximum(counts, 1), trait.among(counts > 0)
+    evidence = evidence_for(scores, held) if held.classes.any(axis=1).all() else Evidence()
+    report_slope(slope := evidence.slope if evidence.z >= clear_z(len(candidates.swapped)) else 0.0)
+    line = fit_calibration(scores, slope, held) if slope else likelihood_calibration(trait.case_fraction, slope=0.0)
+    return replace(at_prevalence(line, trait.case_fraction), control_mean=None, control_sd=None)

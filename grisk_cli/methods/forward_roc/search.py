@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
 import numpy as np
@@ -16,7 +16,7 @@ from grisk_cli.genotypes.ploidy import without_sex_chromosomes
 from grisk_cli.kernels.splits import MOST_PEOPLE
 from grisk_cli.methods.forward_roc.candidates import Candidates
 from grisk_cli.methods.forward_roc.growth import Paths
-from grisk_cli.methods.forward_roc.risk_groups import groups_model
+from grisk_cli.methods.forward_roc.risk_groups import groups_model, held_out_calibration
 from grisk_cli.methods.training import Training
 from grisk_cli.rules import check_fields
 from grisk_cli.stats.covariates import require_study
@@ -38,6 +38,7 @@ class Search:
     ensemble: bool = False
     whole_path: bool = False  # go on to max_steps after the depth is known, for a table or plot of steps
     seed: int = 1
+    raw: bool = False  # the paper's own probabilities, which are too bold
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -112,7 +113,8 @@ def forward_roc(
     candidates, resampler = Candidates(fileset, exposures, trait.known), Resampler(fileset.people, trait, search.seed)
     if search.ensemble:
         return _ensemble(candidates, trait, search, resampler)
-    held_sets = np.empty((0, 0), bool) if search.steps else resampler.folds(search.folds)
+    folds = min(search.folds, int(trait.classes.sum(axis=1).min())) * (not search.raw) if search.steps else search.folds
+    held_sets = resampler.folds(folds) if folds > 1 else np.empty((0, 0), bool)
 
     def samples() -> Iterator[Sample]:
         yield trait.known, np.zeros(len(trait.values), bool)
@@ -139,11 +141,15 @@ def forward_roc(
             "seed": str(search.seed),
             "cv_auc": f"{cv_auc[depth - 1]:.6f}",
         }
-        if null_z(cv_auc[depth - 1], *trait.classes.sum(axis=1)) < 1.645:
+        if search.raw and null_z(cv_auc[depth - 1], *trait.classes.sum(axis=1)) < 1.645:
             log.warning(
                 f"no variant clearly helps: the held-out AUC is {cv_auc[depth - 1]:.3f}, which chance could give"
             )
     model = groups_model(candidates, trait, [(splits[:depth], trait.known)], 0, about | {"steps": str(depth)})
+    if not search.raw:
+        of_folds = zip(grown.splits[1 :: search.bags or 1], held_sets, strict=True)
+        paths = ((own[:depth], trait.known & ~held) for own, held in of_folds)
+        model = replace(model, calibration=held_out_calibration(candidates, trait, paths, 0))
     whole = model if depth == len(splits) else groups_model(candidates, trait, [(splits, None)], 0, {})
     steps = Records(
         {"STEP": step + 1, "ID": whole.predictor_name(split.predictor), "SPLIT": whole.split_label(split)}
@@ -156,16 +162,28 @@ def forward_roc(
 def _ensemble(candidates: Candidates, trait: Trait, search: Search, resampler: Resampler) -> ForwardRoc:
     """Bootstrap samples choose the splits, and everyone fills the groups."""
     nobody = np.zeros(len(trait.values), bool)
-    samples = ((resampler.bootstrap(trait.known), nobody) for _ in range(search.bags or ENSEMBLE_PATHS))
+    drawn: list[np.ndarray] = []
+
+    def samples() -> Iterator[Sample]:
+        for _ in range(search.bags or ENSEMBLE_PATHS):
+            weights = resampler.bootstrap(trait.known)
+            drawn.append(np.packbits(weights > 0))
+            yield weights, nobody
+
     depth = search.steps or ENSEMBLE_STEPS
-    grown = _grow(candidates, trait, samples, depth, rng=resampler.rng)
+    grown = _grow(candidates, trait, samples(), depth, rng=resampler.rng)
     paths = [(splits, trait.known) for splits in grown.splits if splits]
     about = {"method": "forward-roc", "paths": str(len(paths)), "steps": str(depth), "seed": str(search.seed)}
-    return ForwardRoc(groups_model(candidates, trait, paths, PSEUDO_PEOPLE, about), Records(), depth)
+    model = groups_model(candidates, trait, paths, PSEUDO_PEOPLE, about)
+    if not search.raw:
+        in_bags = (np.unpackbits(bits, count=len(nobody)) > 0 for bits in drawn)
+        calibration = held_out_calibration(candidates, trait, zip(grown.splits, in_bags, strict=True), PSEUDO_PEOPLE)
+        model = replace(model, calibration=calibration)
+    return ForwardRoc(model, Records(), depth)
 
 
 def risk_groups(training: Training) -> GroupsModel:
     """With the default search, in as many folds as the smaller class allows."""
     fileset, trait = training.study
     folds = int(np.clip(trait.classes.sum(axis=1).min(), 2, Search.folds))
-    return forward_roc(without_sex_chromosomes(fileset), trait, (), Search(folds, seed=training.seed)).model
+    return forward_roc(without_sex_chromosomes(fileset), trait, (), Search(folds, seed=training.seed, raw=True)).model

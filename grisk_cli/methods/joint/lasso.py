@@ -4,6 +4,8 @@ scikit-learn's logistic lasso penalises every column. So the covariates are elim
 and its coordinate descent solves what is left, with the curvature's Cholesky factor as the design.
 """
 
+import itertools
+import logging
 import warnings
 from collections.abc import Iterator
 
@@ -16,6 +18,9 @@ from grisk_cli.errors import GriskError
 from grisk_cli.runtime.parallel import ordered_map, spans
 from grisk_cli.stats.regression import deviance, fit_trait, sigmoid
 
+log = logging.getLogger(__name__)
+
+_CLEAR_GAIN = 2  # in held-out deviance
 _RATIO, _PENALTIES, _PATIENCE = 0.87, 50, 3
 
 
@@ -23,7 +28,13 @@ class LassoPath:
     """One sample's solution, moved from penalty to penalty. `design` is (columns, people), standardised."""
 
     def __init__(
-        self, design: np.ndarray, basis: np.ndarray, outcome: np.ndarray, binary: bool, training: np.ndarray
+        self,
+        design: np.ndarray,
+        basis: np.ndarray,
+        outcome: np.ndarray,
+        binary: bool,
+        training: np.ndarray,
+        offered: np.ndarray | bool = True,
     ) -> None:
         self._design, self._basis, self._outcome, self._binary, self._training = (
             design,
@@ -32,7 +43,7 @@ class LassoPath:
             binary,
             training,
         )
-        self._share = training / training.sum()
+        self._share, self._offered = training / training.sum(), offered
         self.coefficients = np.zeros(len(design))
         self._linear = np.full(len(outcome), fit_trait(basis[:1, training], outcome[training], binary).coefficients[0])
         self._solve(np.empty(0, int), 0)
@@ -41,7 +52,9 @@ class LassoPath:
         return sigmoid(self._linear) if self._binary else self._linear
 
     def gradient(self) -> np.ndarray:
-        return np.abs(self._design @ ((self._outcome - self._fitted()) * self._share).astype(self._design.dtype))
+        return self._offered * np.abs(
+            self._design @ ((self._outcome - self._fitted()) * self._share).astype(self._design.dtype)
+        )
 
     def _parts(self, columns: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         """These columns a few people at a time, so that no fold holds a copy of them."""
@@ -97,12 +110,16 @@ class LassoPath:
 
 
 def fit_lasso(
-    design: np.ndarray, basis: np.ndarray, outcome: np.ndarray, binary: bool, held_sets: np.ndarray
+    design: np.ndarray, basis: np.ndarray, outcome: np.ndarray, binary: bool, held_sets: np.ndarray, offered: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """The coefficients, and the penalty with the least held-out loss."""
-    paths = [LassoPath(design, basis, outcome, binary, ~held) for held in (np.zeros(len(outcome), bool), *held_sets)]
+    """The coefficients, and the penalty with the least held-out loss.
+
+    `offered` marks the columns that everyone's fit, and then each fold's, may use. One row serves them all.
+    """
+    samples = zip((np.zeros(len(outcome), bool), *held_sets), itertools.cycle(offered), strict=False)
+    paths = [LassoPath(design, basis, outcome, binary, ~held, columns) for held, columns in samples]
     penalties = float(paths[0].gradient().max()) * _RATIO ** np.arange(1, _PENALTIES)
-    losses, solutions = [], []
+    losses, solutions, without = [], [], sum(path.move_to(np.inf) for path in paths)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the Newton steps go on from where it stopped
         for penalty in penalties:
@@ -113,4 +130,9 @@ def fit_lasso(
     best = int(np.argmin(losses))
     if not solutions[best].any():
         raise GriskError("the lasso keeps no variant: none adds to the covariates")
+    gain = (without - losses[best]) * (1 if binary else len(outcome) / without)
+    if gain < _CLEAR_GAIN:  # a model needs one variant
+        log.warning("the lasso does no better on held-out people than no variant would, so it keeps only the first")
+        first = next(one for one in solutions if one.any())
+        return first * (np.arange(len(first)) == np.abs(first).argmax()), float(penalties[0])
     return solutions[best], float(penalties[best])

@@ -1,6 +1,7 @@
 """The `logistic` and `lasso` schemes: regressions on all the chosen variants at once."""
 
 import logging
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,9 +12,10 @@ from grisk_cli.errors import GriskError, counted, option
 from grisk_cli.genotypes.ploidy import is_autosomal
 from grisk_cli.methods.joint.study import JointStudy
 from grisk_cli.methods.training import Training
+from grisk_cli.runtime.notes import quietly
 from grisk_cli.runtime.parallel import spans
 from grisk_cli.runtime.resources import require_memory
-from grisk_cli.stats.covariates import independent_rows
+from grisk_cli.stats.covariates import complete_cases, independent_rows, require_study
 from grisk_cli.stats.regression import fit_trait
 from grisk_cli.stats.resampling import Resampler
 from grisk_cli.stats.units import standard_deviation
@@ -25,14 +27,19 @@ _LASSO_FOLDS = 5
 class _Design:
     """Standardised columns for a study's variants."""
 
-    def __init__(self, training: Training, scheme: str) -> None:
-        self.study = study = JointStudy.of(training, scheme, "additive")
+    def __init__(self, training: Training, scheme: str, held_sets: Iterable[np.ndarray] = ()) -> None:
+        self.study = study = JointStudy.of(training, scheme, "additive", held_sets)
         outcome = study.trait.values[study.trait.known]
         self.unit = 1.0 if study.trait.binary else standard_deviation(outcome)  # the solvers' tolerances assume 1
         self.outcome = outcome / self.unit
         self._scheme, self._genotypic, fileset = scheme, training.inheritance == "genotypic", study.fileset
         self._counts = fileset.count(np.arange(len(fileset.variants)), fileset.subsets(study.trait.known[None]))[:, 0]
         self._owners, self._codings = _codings(self._counts, self._genotypic & is_autosomal(fileset.variants))
+
+    @property
+    def offered(self) -> np.ndarray:
+        """(choices, columns), as the study has it for variants."""
+        return self.study.offered[:, self._owners]
 
     def __len__(self) -> int:
         return len(self._owners)
@@ -55,7 +62,7 @@ class _Design:
         weights = np.zeros((len(self._counts), 3))
         np.add.at(weights, self._owners, self.unit * coefficients[:, None] * self._codings[:, :MISSING])
         model = self.study.model(weights, self._counts, **settings)
-        log.info(f"{self._scheme}: {len(model.variants):,} of {len(weights):,} variants have a weight")
+        log.info(f"{self._scheme}: {len(model.variants):,} of {self.study.offered[0].sum():,} variants have a weight")
         return model
 
 
@@ -74,11 +81,19 @@ def logistic(training: Training) -> WeightModel:
 def lasso(training: Training) -> WeightModel:
     from grisk_cli.methods.joint.lasso import fit_lasso
 
-    design = _Design(training, "lasso")
-    study, trait = design.study, design.study.trait
-    held_sets = Resampler(study.fileset.people, trait, training.seed).folds(_LASSO_FOLDS)[:, trait.known]
+    fileset, trait = training.study
+    require_study(fileset.people, trait, training.covariates)
+    with quietly():
+        trait = complete_cases(trait, training.covariates)
+    held_sets = Resampler(fileset.people, trait, training.seed).folds(_LASSO_FOLDS)
+    design = _Design(training, "lasso", held_sets)
     coefficients, penalty = fit_lasso(
-        design.matrix(np.float32, 6), study.basis, design.outcome, trait.binary, held_sets
+        design.matrix(np.float32, 6),
+        design.study.basis,
+        design.outcome,
+        trait.binary,
+        held_sets[:, trait.known],
+        design.offered,
     )
     return design.model(coefficients, seed=training.seed, penalty=f"{penalty * design.unit:.6g}")
 

@@ -17,6 +17,7 @@ def weight_model(selection: Selection, weights: np.ndarray, method: str) -> Weig
         weights=weights,
         missing=mean_weight(weights, selection.frequency, counts),
         trait=statistics.trait,
+        trained_on=statistics.trained_on,
         origin=statistics.origin,
         about=selection.about
         | {"method": method}

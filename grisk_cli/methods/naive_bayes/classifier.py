@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from grisk_cli.association.counts import genotypic_effects
+from grisk_cli.data.calibration import Calibration
 from grisk_cli.data.inheritance import COPIES
-from grisk_cli.data.models import Calibration, WeightModel
+from grisk_cli.data.models import WeightModel
 from grisk_cli.data.statistics import Statistics
 from grisk_cli.errors import GriskError
 from grisk_cli.genotypes.fileset import Fileset
@@ -14,7 +15,9 @@ from grisk_cli.kernels.count_fits import fill_empty_cells, fit_additive
 from grisk_cli.methods.choice import Choice
 from grisk_cli.methods.marginal.schemes import or_additive
 from grisk_cli.methods.marginal.weights import weight_model
+from grisk_cli.methods.naive_bayes.curse import Curse, linkage_inflation
 from grisk_cli.methods.selection import Selection, select
+from grisk_cli.methods.shrinkage import report_slope
 from grisk_cli.methods.training import Training
 from grisk_cli.rules import checked, checked_if_given
 from grisk_cli.stats.risk import likelihood_calibration
@@ -65,14 +68,29 @@ def make_classifier(
     pseudocount: float = 0,
     ensemble: bool = False,
     fileset: Fileset | None = None,
+    raw: bool = False,
 ) -> WeightModel:
-    """With `ensemble`, the score averages the probabilities of all the nested classifiers."""
+    """With `ensemble`, the score averages the probabilities of all the nested classifiers.
+
+    The probabilities allow for the winner's curse, unless `raw` asks for the paper's.
+    """
     inheritance, prior = checked("inheritance", inheritance), checked_if_given("prior", prior)
     pseudocount, ensemble = checked("pseudocount", pseudocount), checked("ensemble", ensemble)
     choice.require_size()
-    calibration = likelihood_calibration(case_fraction(statistics), prior)
-    model = classifier_of(select(statistics, choice, fileset), calibration, inheritance, pseudocount)
-    return replace(model, ensemble=ensemble)
+    calibration = likelihood_calibration(fraction := case_fraction(statistics), prior)
+    selection = select(statistics, choice, fileset)
+    model = classifier_of(selection, calibration, inheritance, pseudocount)
+    model = replace(model, ensemble=calibration.intercept if ensemble else None)
+    if checked("raw", raw):
+        return model
+    curse, weights = Curse(statistics, selection.statistics, fraction), model.weights
+    if ensemble:  # a variant counts in as many of the classifiers as reach it
+        weights = weights * np.linspace(1, 0, len(weights), endpoint=False)[:, None]
+    lines = curse.lines(weights, 1.0 if fileset is None else linkage_inflation(fileset, selection, weights))
+    shift, slope = lines[-1].tolist()
+    report_slope(slope)
+    model = model.with_calibration(likelihood_calibration(fraction, prior, slope, shift))
+    return model if ensemble else replace(model, nested_lines=np.add(lines, [calibration.intercept, 0]))
 
 
 def nbc(training: Training) -> WeightModel:

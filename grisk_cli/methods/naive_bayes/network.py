@@ -7,22 +7,28 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from grisk_cli.data.copies import MISSING, allele_frequency
-from grisk_cli.data.models import Exposure
+from grisk_cli.data.calibration import Calibration, Exposure
+from grisk_cli.data.copies import MISSING, allele_frequency, expectation
 from grisk_cli.data.people import Trait, Variable
 from grisk_cli.data.statistics import Statistics
 from grisk_cli.data.structured import NetworkModel
 from grisk_cli.errors import UsageError, listing, option
 from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.genotypes.overlap import fingerprint_of
 from grisk_cli.genotypes.ploidy import is_autosomal, without_sex_chromosomes
 from grisk_cli.kernels.count_fits import log_factorials
 from grisk_cli.kernels.links import ALONE, GIVEN_BOTH, GIVEN_OTHER, GIVEN_TRAIT, log_marginals
 from grisk_cli.methods.choice import Choice
-from grisk_cli.methods.exposures import cut_points, seen_levels
-from grisk_cli.methods.selection import select
+from grisk_cli.methods.exposures import cut_points
+from grisk_cli.methods.naive_bayes.classifier import classifier_of
+from grisk_cli.methods.naive_bayes.curse import Curse
+from grisk_cli.methods.selection import Selection, select
+from grisk_cli.methods.shrinkage import report_slope
 from grisk_cli.rules import checked, checked_if_given
 from grisk_cli.runtime.parallel import ordered_map
+from grisk_cli.scoring.structured import network_scores_of_levels
 from grisk_cli.stats.covariates import require_study
+from grisk_cli.stats.levels import seen_levels
 from grisk_cli.stats.risk import likelihood_calibration
 
 log = logging.getLogger(__name__)
@@ -152,6 +158,7 @@ def fit_network(
     exposures: Sequence[Variable] = (),
     prior: float | None = None,
     pseudocount: float = 1,
+    raw: bool = False,
 ) -> NetworkModel:
     prior, pseudocount = checked_if_given("prior", prior), checked("pseudocount", pseudocount)
     if not pseudocount:
@@ -185,6 +192,7 @@ def fit_network(
         parents=[order.index(links[key].parent) if key in links else None for key in order],
         tables=tables,
         trait=trait.name,
+        trained_on=tuple(dict.fromkeys([*statistics.trained_on, *fingerprint_of(fileset, trait)])),
         about=selection.about | {"method": "nbc-network", "pseudocount": str(pseudocount)},
         calibration=likelihood_calibration(trait.case_fraction, prior),
     )
@@ -194,4 +202,24 @@ def fit_network(
         if parent is not None
     ]
     log.info(f"{len(arrows)} links among {len(order)} nodes{': ' * bool(arrows)}{listing(arrows)}")
-    return model
+    if checked("raw", raw):
+        return model
+    levels = np.array([np.where(data.node(key).levels < 0, np.nan, data.node(key).levels) for key in order], np.float32)
+    return replace(
+        model,
+        calibration=_tempered(network_scores_of_levels(model, levels), statistics, selection, trait, prior, bool(used)),
+    )
+
+
+def _tempered(
+    scores: np.ndarray, scan: Statistics, selection: Selection, trait: Trait, prior: float | None, has_exposures: bool
+) -> Calibration:
+    """The gap between the classes in training, less what choosing the variants is expected to have added to it."""
+    fraction, curse = trait.case_fraction, Curse(scan, selection.statistics, trait.case_fraction)
+    weights = classifier_of(selection, likelihood_calibration(fraction), pseudocount=1).weights
+    optimism = (expectation(weights, curse.seen[:, 0] - curse.seen[:, 1]) - curse.distances(weights)).sum()
+    cases, controls = (scores[members] for members in trait.classes)
+    distance = max(cases.mean() - controls.mean() - optimism, 0) * (curse.predicts or has_exposures)
+    report_slope(slope := float(distance / max((cases.var() + controls.var()) / 2, 1e-300)))
+    middle = scores[trait.known].mean() + (0.5 - fraction) * distance
+    return likelihood_calibration(fraction, prior, slope, -slope * float(middle))

@@ -1,0 +1,71 @@
+"""One model's scores, and the columns that follow from them."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from grisk_cli.data.calibration import Calibration
+from grisk_cli.data.people import Variable
+from grisk_cli.errors import GriskError, option
+from grisk_cli.genotypes.matching import LEAST_PEOPLE
+from grisk_cli.scoring.accounts import Account
+from grisk_cli.scoring.options import Scoring
+from grisk_cli.scoring.queue import Request
+from grisk_cli.scoring.standing import standing
+from grisk_cli.stats.regression import sigmoid
+from grisk_cli.stats.risk import predictions
+
+log = logging.getLogger(__name__)
+
+_SHARE_FOR_STORED_CONTROLS = 0.98
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    names: list[str]  # of its score columns
+    scores: Request
+    calibrations: list[Calibration]  # one for each column, if a risk or prediction is wanted
+    covariates: Sequence[Variable]
+    comparable: Request  # the scores that z and percentile place
+    panel: Request | None  # the scores that they are placed among, if not these people's
+    stored: Calibration | None  # the model's own, for its controls
+    account: Account
+    added: tuple[str, str]
+    share_who_trained: float
+
+    def columns(self, options: Scoring, people: int) -> Iterator[tuple[str, np.ndarray]]:
+        controls = self._stored_controls(options, people) if options.places_people and not self.panel else None
+        for number, (name, scores) in enumerate(zip(self.names, self.scores.columns, strict=True)):
+            extras, line = {}, None
+            if options.places_people:
+                extras = standing(
+                    self.comparable.columns[number], controls or (self.panel or self.scores).columns[number]
+                )
+            if self.calibrations:
+                line = predictions(
+                    extras["z"] if options.decision.or_per_sd else scores, self.calibrations[number], self.covariates
+                )
+                extras |= {"prediction": line} if "prediction" in options.add else {"probability": sigmoid(line)}
+            if "class" in options.add:
+                extras["class"] = options.decision.classes(scores, line)
+            yield name, scores
+            yield from ((f"{name}:{extra}", extras[extra]) for extra in options.add)
+
+    def _stored_controls(self, options: Scoring, people: int) -> NormalDist | None:
+        stored, name, enough = self.stored, self.account.name, people >= LEAST_PEOPLE
+        share = self.account.coverage.shares[1] if enough else self.account.share_present
+        whole = not options.nested and options.missing == "mean" and share >= _SHARE_FOR_STORED_CONTROLS
+        if whole and stored and stored.control_mean is not None and stored.control_sd and stored.control_sd > 0:
+            log.info(f"{name}: z and percentile are against the controls stored in the model")
+            return NormalDist(stored.control_mean, stored.control_sd)
+        if not enough:
+            raise GriskError(
+                f"{name}: z and percentile need people to compare with, and {people} are too few; "
+                f"give {option('reference', 'PANEL')}, "
+                "or a model calibrated by grisk combine or tune that matches in full"
+            )
+        log.info(f"{name}: z and percentile are against the {people:,} people scored")
+        return None
