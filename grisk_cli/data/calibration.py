@@ -27,10 +27,17 @@ class Exposure:
 class CovariateEffect:
     covariate: Exposure
     effects: tuple[float, ...]  # per unit, or one for each level
+    span: tuple[float, float] | None = None  # a number's lowest and highest in training
 
     def __post_init__(self) -> None:
         if len(self.effects) != len(self.covariate.levels or [0]) or not all(map(math.isfinite, self.effects)):
             raise GriskError(f"covariate {self.covariate.name} needs a finite effect, or one for each level")
+
+    def outside(self, values: np.ndarray, widths: float = 0.9) -> np.ndarray:
+        """Which values lie beyond the training range by so many of its widths. By default a 0 among 1s and 2s does."""
+        low, high = self.span or (-np.inf, np.inf)
+        margin = widths * (high - low) if self.span else 0
+        return (values < low - margin) | (values > high + margin)
 
 
 @dataclass(frozen=True)

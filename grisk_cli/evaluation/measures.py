@@ -10,7 +10,7 @@ from grisk_cli.data.frames import Row
 from grisk_cli.evaluation.sample import Sample
 from grisk_cli.kernels.formulas import normal_neg_log10_p
 from grisk_cli.stats.covariates import unexplained
-from grisk_cli.stats.regression import Fit, student_neg_log10_p, wald_test
+from grisk_cli.stats.regression import Fit, student_margin, student_neg_log10_p, wald_test
 from grisk_cli.stats.risk import fit_line, moved_probabilities
 from grisk_cli.stats.roc import Z_95, Roc, auc, paired_difference, paired_test
 from grisk_cli.stats.units import standard_deviation, unit_of, unitless
@@ -89,10 +89,8 @@ def _correlation_interval(correlation: float, freedom: int) -> np.ndarray:
 
 def _effect_on_quantity(effect: float, error: float, gain: float, left: float, sample: Sample) -> Row:
     """`left` is the share of the variance that the covariates leave, and `gain` the share that the score takes."""
-    from scipy.special import stdtrit
-
     freedom = len(sample.outcome) - len(sample.basis) - 1
-    margin = stdtrit(freedom, 0.975) * error
+    margin = student_margin(error, freedom)
     low, high = _correlation_interval((gain / left) ** 0.5 if left > 0 else math.nan, freedom - 1)
     interval = {"BETA_LO": effect - margin, "BETA_HI": effect + margin}
     return {"BETA_PER_SD": effect, "SE": error, "R2_LO": left * max(low, 0) ** 2, "R2_HI": left * high**2} | interval
@@ -132,10 +130,10 @@ def difference(score: np.ndarray, baseline: np.ndarray, outcome: np.ndarray, bin
     return {"DELTA_R": ours - theirs, "DELTA_P": p_value(float(student_neg_log10_p(t, np.array(people - 3))))}
 
 
-def of_probabilities(chance: np.ndarray, outcome: np.ndarray, prevalence: float | None) -> Row:
-    """Probabilities stated for a prevalence are first moved to these people's share of cases."""
+def of_probabilities(chance: np.ndarray, outcome: np.ndarray, prevalence: float | None, case_fraction: float) -> Row:
+    """Probabilities stated for a prevalence are first moved to the study's share of cases."""
     if prevalence is not None:
-        chance = moved_probabilities(chance, prevalence, outcome.mean())
+        chance = moved_probabilities(chance, prevalence, case_fraction)
     row, chance = {"BRIER": np.mean((chance - outcome) ** 2)}, np.clip(chance, 1e-15, 1 - 1e-15)
     if np.ptp(line := np.log(chance / (1 - chance))):
         row["CALIBRATION_SLOPE"] = fit_line(line, outcome, standard_deviation(line))[1]

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def evaluate(
     found = {
         (name, group): row
         for group, own in groups_of(scores, trait, by)
-        for name, row in _measured(scores, own, covariates, compare, prevalence, seed).items()
+        for name, row in _measured(replace(scores, trait=trait), own, covariates, compare, prevalence, seed).items()
     }
     if not any("AUC" in row or (not trait.binary and row["N"] > 1) for row in found.values()):
         raise GriskError(
@@ -100,9 +101,13 @@ def _measured(
             row |= difference(score[both], scores.columns[compare][both], trait.values[both], trait.binary)
         if (extra := f"{name}:{'probability' if trait.binary else 'prediction'}") in scores.columns:
             stated, outcome = scores.paired(extra, own)
+            row["unstated"] = len(outcome) < len(values)
             if varies(outcome):
+                everyones = scores.paired(extra, scores.trait or trait)[1].mean()  # in every group
                 row |= (
-                    of_probabilities(stated, outcome, prevalence) if trait.binary else of_predictions(stated, outcome)
+                    of_probabilities(stated, outcome, prevalence, everyones)
+                    if trait.binary
+                    else of_predictions(stated, outcome)
                 )
         return row | {"lacking": lacking}
 
@@ -114,6 +119,9 @@ def _warn(found: dict[str, Row]) -> None:
         "people whose score is NA are left out of its row": lambda row: row["lacking"],
         "the score or the trait does not vary, or the covariates explain the score, so it has no fit": lambda row: (
             "P" not in row
+        ),
+        "people whose probability or prediction is NA are left out of its error and slope": lambda row: row.get(
+            "unstated"
         ),
         "the score separates cases from controls, so the fit is Firth's": lambda row: row.get("firth"),
         "the AUC is clearly under 0.5; check for flipped effect alleles or case coding": lambda row: (

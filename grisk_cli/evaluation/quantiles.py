@@ -11,8 +11,7 @@ from grisk_cli.data.scores import Scores
 from grisk_cli.evaluation.measures import odds_ratio, p_value
 from grisk_cli.evaluation.sample import analysed_trait, groups_of, last_cells, varies
 from grisk_cli.stats.covariates import covariate_basis, independent_rows
-from grisk_cli.stats.regression import fit_trait, wald_test
-from grisk_cli.stats.roc import Z_95
+from grisk_cli.stats.regression import fit_trait, student_margin, wald_test
 from grisk_cli.stats.units import unit_of
 
 
@@ -68,5 +67,6 @@ def _contrast(own: np.ndarray, others: np.ndarray, outcome: np.ndarray, basis: n
         row["OR_LO"], row["OR_HI"] = odds_ratio(effect, error)[1:]
     else:
         row = {"N": int(own.sum()), "MEAN": outcome[own].mean(), "DIFFERENCE": effect}
-        row["DIFFERENCE_LO"], row["DIFFERENCE_HI"] = effect - Z_95 * error, effect + Z_95 * error
+        margin = student_margin(error, both.sum() - rows.sum())
+        row["DIFFERENCE_LO"], row["DIFFERENCE_HI"] = effect - margin, effect + margin
     return row | {"P": p_value(evidence)}

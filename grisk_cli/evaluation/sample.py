@@ -14,6 +14,7 @@ from grisk_cli.errors import GriskError, UsageError, option
 from grisk_cli.stats.covariates import complete_cases, covariate_basis, independent_rows, require_study, unexplained
 from grisk_cli.stats.regression import Fit, fit_linear, fit_logistic, fit_trait, logit
 from grisk_cli.stats.resampling import Resampler
+from grisk_cli.stats.roc import auc
 from grisk_cli.stats.units import standard_deviation, unit_of
 
 
@@ -72,7 +73,9 @@ class Sample:
 
     @cached_property
     def null_held_out(self) -> np.ndarray:
-        return self.held_out(self.basis, self.null.coefficients)
+        """Held out, matched covariates do worse than chance. They count as 0.5, or any noise would gain on them."""
+        line = self.held_out(self.basis, self.null.coefficients)
+        return line if auc(line, self.outcome == 1) > 0.5 else np.zeros(len(line))
 
     def start(self, standard: np.ndarray, covariates: int) -> np.ndarray:
         """Coefficients near the logistic fit's, which save it most of its steps."""

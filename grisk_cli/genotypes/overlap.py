@@ -5,6 +5,7 @@ the model's allele frequencies can show it, and only if most people are shared.
 """
 
 import hashlib
+import logging
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.match import Match
 from grisk_cli.genotypes.matching import LEAST_PEOPLE
 from grisk_cli.genotypes.ploidy import is_autosomal
+
+log = logging.getLogger(__name__)
 
 _SAMPLE = 1000  # of a model's variants
 _APART = 1_000_000  # bases, for two variants' frequencies to be independent
@@ -99,6 +102,8 @@ def share_who_trained(model: Model, match: Match, roster: Roster, fileset: Files
         or any(one.fileset == roster.digest for one in model.trained_on)
     ):
         return 0.0
+    if model.trained_on:
+        log.info("this .fam is not the one trained on, so only an overlap of nearly everyone could be seen")
     gaps = _drift(model, match, fileset, chosen) * chosen.sum()  # among other people, each is at least 1 on average
     closeness = max(gaps.mean(), 1e-9) if len(gaps) > 2 else 1.0
     # Chernoff's bound on so small a chi-square. Relatives can halve the gaps, so that much never counts.

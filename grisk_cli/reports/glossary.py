@@ -63,13 +63,15 @@ def explained(names: Collection[str], adjusted: bool) -> Iterator[tuple[list[str
 
 def verdict(row: Row) -> str:
     """Whether a score adds to the covariates."""
+    if math.isnan(row["R2"]):
+        return "has no fit beside the covariates"
     if "GAIN" not in row:
         return (
             f"adds {row['R2']:.4f} to the covariates' R2 "
             f"(95% interval {row['R2_LO']:.4f} to {row['R2_HI']:.4f}; P = {readable(row['P'])})"
         )
     if math.isnan(row["GAIN"]):
-        return "cannot be cross-validated: it does not vary, or there are under 10 cases or controls"
+        return "cannot be cross-validated: there are under 10 cases or controls"
     return (
         f"{'adds' if row['GAIN_LO'] > 0 else 'is not shown to add'} to the covariates: "
         "the cross-validated AUC goes from "

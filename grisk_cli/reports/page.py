@@ -24,7 +24,7 @@ from grisk_cli.stats.risk import moved_probabilities, probabilities
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; max-width: 76rem; margin: 2rem auto; padding: 0 1rem; }
 h2 { margin-top: 2rem; border-bottom: 1px solid #ccc; overflow-wrap: anywhere; }
-.scroll { overflow: auto; max-height: 28rem; }
+.scroll { margin-bottom: 1rem; overflow: auto; max-height: 28rem; }
 table { border-collapse: collapse; font-size: 12px; font-variant-numeric: tabular-nums; }
 th, td { padding: .25rem .4rem; text-align: right; white-space: nowrap; border-bottom: 1px solid #e2e2e2; }
 th { position: sticky; top: 0; background: #f4f4f4; }
@@ -71,13 +71,19 @@ def _calibration(scores: Scores, trait: Trait, row: Row, prevalence: float | Non
             "Fitted probability",
         )
     chance, outcome = scores.paired(name, trait)
+    if not len(chance):
+        return ""
     caption = (
         f"Calibration of the model's probabilities. They average {chance.mean():.3g}, "
         f"and {outcome.mean():.3g} of these people are cases."
     )
     if prevalence is not None:
-        chance = moved_probabilities(chance, prevalence, outcome.mean())
-        caption += f" They are drawn after moving from the prevalence, {prevalence:g}, to that case fraction."
+        chance = moved_probabilities(
+            chance, prevalence, everyones := scores.paired(name, scores.trait or trait)[1].mean()
+        )
+        caption += (
+            f" They are drawn after moving from the prevalence, {prevalence:g}, to the study's share, {everyones:.3g}."
+        )
     else:
         caption += " If cases were oversampled, give --prevalence to allow for it."
     return _panel(caption, plots.draw_calibration, chance, outcome, "Predicted probability")
@@ -113,7 +119,11 @@ def _summary(results: Results, inputs: Mapping[str, str]) -> Iterator[str]:
     yield _definitions((facts | dict(inputs) | {"Made by": f"grisk {version('grisk-cli')}"}).items())
     for row in plots.leading_rows(rows) if covariates else ():
         yield f"<p><b>{escape(labelled(row['MODEL'], row.get('GROUP')))}</b> {escape(verdict(row))}.</p>"
-    yield _table(best_rows(rows))
+    names = list(rows[0])
+    split = names.index("AUC_COVAR") if "AUC_COVAR" in names else len(names)  # a second table saves scrolling
+    for shown in (names[:split], names[split:]):
+        columns = ["MODEL", *["GROUP"] * bool(results.by), *shown]
+        yield _table([{name: row[name] for name in columns} for row in best_rows(rows)]) if shown else ""
     if curves(rows):
         yield '<p class="note">The best size was picked on these same people, so its figures are optimistic.</p>'
         yield f"<details><summary>All {len(rows):,} rows</summary>{_table(rows)}</details>"

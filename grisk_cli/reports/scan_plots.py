@@ -46,7 +46,7 @@ def _manhattan(axes: Axes, summary: Summary, evidence: np.ndarray) -> None:
     placed = (known := (pos > 0) & ~is_among(labels, ["0"])).mean() > 0.5
     if placed and not known.all():
         labels = pc.if_else(known, labels, _UNPLACED)
-        pos[~known] = np.linspace(1, np.ptp(pos[known]) / 20 + 2, (~known).sum())
+        pos[~known] = np.linspace(1, np.ptp(pos[known]) * min(len(labels.unique()) / 40, 1) + 2, (~known).sum())
     order = {name: place for place, name in enumerate(NUMBERED_AFTER_AUTOSOMES)}
     names = sorted(
         labels.unique().to_pylist(),

@@ -1,17 +1,21 @@
 """What must hold of a match before a score can be trusted."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 
+from grisk_cli.data.calibration import Calibration
 from grisk_cli.data.chromosomes import chromosome_names
 from grisk_cli.data.models import Model
+from grisk_cli.data.people import Variable
 from grisk_cli.data.texts import is_among
-from grisk_cli.errors import GriskError, listing, option
+from grisk_cli.errors import GriskError, counted, listing, option
 from grisk_cli.genotypes.coverage import magnitudes
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.match import FATES, Match
 from grisk_cli.genotypes.matching import LEAST_PEOPLE, Matcher
+from grisk_cli.stats.levels import as_trained
 
 log = logging.getLogger(__name__)
 
@@ -73,3 +77,23 @@ def require_reference_sites(name: str, matcher: Matcher, match: Match, frequency
             "of the score, as from a gVCF. If no effect allele is a reference allele, "
             f"{option('missing', 'zero')} is right too"
         )
+
+
+def require_covariates_as_trained(name: str, calibration: Calibration, covariates: Sequence[Variable]) -> None:
+    """Age in months, or sex as 0 and 1 for 1 and 2, would move everyone's risk."""
+    for one in calibration.covariates:
+        values = as_trained(one.covariate, covariates, "covariate")
+        values = values[~np.isnan(values)]
+        if one.span is None or not len(values):
+            continue
+        far = one.outside(values)
+        finding = (
+            f"{name}: {one.covariate.name} ran from {one.span[0]:g} to {one.span[1]:g} in training, "
+            f"and runs from {values.min():g} to {values.max():g} here"
+        )
+        if far.mean() > 0.2:
+            raise GriskError(f"{finding}; give it in the same unit and coding")
+        if far.any():
+            log.warning(f"{finding}; NA is given to {counted(far.sum(), 'person')} far outside")
+        elif one.outside(values, 0).mean() > 0.5:
+            log.warning(f"{finding}; check its unit")

@@ -23,7 +23,6 @@ from grisk_cli.scoring.options import Scoring
 from grisk_cli.scoring.queue import Request, ScoreQueue
 from grisk_cli.scoring.repeats import drop_absent_repeats, settle_repeats
 from grisk_cli.scoring.sums import AlignedWeights
-from grisk_cli.stats.risk import predictions
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +56,13 @@ class Scorer:
         if quantity or options.decision.needs_probability(options.add):
             sizes: Sequence[int | None] = options.nested or (None,)
             calibrations = [options.decision.calibration(name, model, size, quantity) for size in sizes]
-            predictions(np.zeros(1), calibrations[0], covariates)  # a covariate that is lacking stops before the pass
+            checks.require_covariates_as_trained(name, calibrations[0], covariates)
+            if options.decision.or_per_sd and not quantity and model.calibration:
+                if covariates:
+                    raise UsageError(
+                        f"{option('or_per_sd')} gives a risk from the score alone; leave it or the covariates out"
+                    )
+                log.warning(f"{name}: {option('or_per_sd')} replaces the model's own calibration")
         model, match = self._match(name, model, matcher)
         frequency, panel_match = model.frequency, None
         if panel:

@@ -110,3 +110,10 @@ def wald_test(fit: Fit, people: int, binary: bool) -> float:
     with np.errstate(divide="ignore", invalid="ignore"):
         z = fit.coefficients[-1] / fit.errors[-1]
     return normal_neg_log10_p(z) if binary else float(student_neg_log10_p(z, np.array(people - len(fit.errors))))
+
+
+def student_margin(error: float, freedom: int) -> float:
+    """Half a 95% interval."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, 0.975) * error)

@@ -88,11 +88,11 @@ def _in_own_units(
     effects, values = [], iter(coefficients.tolist())
     for covariate, own in zip(covariates, owned, strict=True):
         described, sizes = seen_levels(covariate, included)[0], [next(values) for _ in own]
-        effects.append(
-            CovariateEffect(
-                described, tuple(sizes if described.levels is None else [0.0, *sizes][: len(described.levels)])
-            )
-        )
+        if described.levels is None:
+            span = float(own[0].min()), float(own[0].max())
+            effects.append(CovariateEffect(described, tuple(sizes), span if sizes[0] else None))
+        else:
+            effects.append(CovariateEffect(described, (0.0, *sizes)[: len(described.levels)]))
     return float(line.mean() - coefficients @ means), tuple(effects)
 
 
@@ -128,12 +128,12 @@ def at_prevalence(calibration: Calibration, prevalence: float) -> Calibration:
 
 
 def predictions(scores: np.ndarray, calibration: Calibration, covariates: Sequence[Variable] = ()) -> np.ndarray:
-    """Log odds, or a quantity. NaN for a person who lacks a covariate."""
+    """Log odds, or a quantity. NaN for a person who lacks a covariate, or has one far from any in training."""
     line = calibration.intercept + calibration.slope * scores
     for one in calibration.covariates:
         values = as_trained(one.covariate, covariates, "covariate")
         if one.covariate.levels is None:
-            line = line + one.effects[0] * values
+            line = line + one.effects[0] * np.where(one.outside(values), np.nan, values)
         else:
             line = line + np.array([*one.effects, np.nan])[np.nan_to_num(values, nan=-1).astype(int)]
     return line

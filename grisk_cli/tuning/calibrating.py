@@ -12,7 +12,8 @@ from grisk_cli.data.models import Model
 from grisk_cli.data.people import Trait, Variable
 from grisk_cli.errors import GriskError, NoVariantError, option
 from grisk_cli.genotypes.fileset import Fileset
-from grisk_cli.methods.shrinkage import report_slope
+from grisk_cli.genotypes.matching import Matcher
+from grisk_cli.methods.shrinkage import report_slope, warn_if_picked
 from grisk_cli.methods.training import Training
 from grisk_cli.runtime.notes import quietly
 from grisk_cli.scoring.options import Scoring
@@ -61,6 +62,11 @@ def calibrate(
         )
     log.info(f"{scorer.overlap}, so it is fitted again in {_FOLDS} folds and calibrated on held-out scores")
     held_sets = Resampler(fileset.people, trait, recipe[1].seed).folds(_FOLDS)
+    if (scan := recipe[1].statistics) is not None:  # the folds choose among the variants that it tested
+        offered = np.logical_and.reduce([scan.fitted, *recipe[1].choice.filters.tests(scan.variants).values()])
+        warn_if_picked(scan[offered])
+        rows = Matcher(fileset).locate(scan.variants).rows
+        fileset = fileset.with_variants(np.unique(rows[rows >= 0]))
     with quietly():
         trials = [_refitted(*recipe, fileset, trait.among(~held), covariates) for held in held_sets]
     evidence = evidence_for(pooled := pooled_scores(trials, held_sets, trait), trait, covariates)

@@ -15,7 +15,7 @@ from grisk_cli.tuning.trials import Setting, Trial, accuracy_of, pooled_scores, 
 
 log = logging.getLogger(__name__)
 
-_CLEAR_LEAD = 0.3  # in z
+_CLEAR_LEAD, _FAR_AHEAD = 0.3, 1.0  # in z
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +45,11 @@ def choose(trials: dict[Setting, list[Trial]], held_sets: np.ndarray, everyone: 
     rules = [stack, single] if len(summable) > 1 else [single]
     judged = [sum(held * (rule(trait.known & ~held) @ stacking.scores) for held in held_sets) for rule in rules]
     evidence = [evidence_for(np.asarray(held_out), trait, covariates) for held_out in judged]
-    # The stack varies less than one setting does, so it is kept unless it is clearly behind.
-    winner = int(len(rules) > 1 and evidence[1].z > evidence[0].z + _CLEAR_LEAD)
+    # Among close methods the stack varies less than one does, and is kept unless it is clearly behind. Beside a method
+    # that is far ahead the others mostly add noise, so there it must clearly win.
+    overall = stacking.correlations(trait.known) * trait.known.sum() ** 0.5
+    ahead = overall.max() - overall[names != names[overall.argmax()]].max(initial=0) > _FAR_AHEAD
+    winner = int(len(rules) > 1 and evidence[1].z > evidence[0].z + (-_CLEAR_LEAD if ahead else _CLEAR_LEAD))
     predicts = evidence[winner].z >= clear_z(len(fileset.variants))
     coefficients = stacking.per_unit(rules[winner](trait.known)) * predicts
     if coefficients.any():

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from grisk_cli.association.scan import Filters, Scan
+from grisk_cli.association.scan import Filters, Scan, associate
 from grisk_cli.data.covariate_names import covariate_label
 from grisk_cli.data.frames import Records, Row
 from grisk_cli.data.models import Model
@@ -18,6 +18,7 @@ from grisk_cli.errors import GriskError, UsageError, option
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.overlap import fingerprint_of
 from grisk_cli.methods.choice import Choice
+from grisk_cli.methods.shrinkage import warn_if_picked
 from grisk_cli.methods.training import Training
 from grisk_cli.rules import OneOf, Several, checked
 from grisk_cli.runtime.notes import only_notes_from, quietly
@@ -42,6 +43,7 @@ from grisk_cli.tuning.trials import (
 
 log = logging.getLogger(__name__)
 
+_SHORT_LIST = 5000  # variants, which may have been picked beforehand
 _FINAL_EFFORT = 3  # the model that is kept is worth less Monte Carlo noise than a fold's
 STACK = "stack"
 
@@ -72,6 +74,10 @@ def tune(
     for check in filter(None, (method.check_room for method in tried)):
         function_named(check)(fileset)
     covariate_basis(covariates, trait.known)  # warns of collinear covariates before the long work
+    if len(fileset.variants) <= _SHORT_LIST:
+        with quietly():
+            scan = associate(fileset, trait, covariates)
+        warn_if_picked(scan)
     everyone = Training(fileset=fileset, trait=trait, covariates=covariates, seed=seed)
     with quietly():
         trials = cross_validate(everyone, held_sets, tried)

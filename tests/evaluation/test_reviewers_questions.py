@@ -109,3 +109,11 @@ def test_an_auc_just_under_a_half_is_not_warned_of(people):
     write(people.assign(good=people.noise * np.sign(0.5 - roc_auc_score(people.y, people.noise))))
     result = grisk("evaluate s.tsv")
     assert result.table.AUC[0] < 0.5 and "flipped" not in result.err
+
+
+def test_noise_adds_nothing_to_matched_covariates(people):
+    rng = np.random.default_rng(3)
+    table = people[["FID", "IID"]][:400].assign(PHENO=[1, 2] * 200)
+    table.assign(age=np.repeat(rng.normal(size=200), 2)).to_csv("t.tsv", sep="\t", index=False)
+    table.join(pd.DataFrame(rng.normal(size=(400, 100))).add_prefix("s")).to_csv("s.tsv", sep="\t", index=False)
+    assert (grisk(f"evaluate s.tsv {COVAR}").table.GAIN_LO > 0).mean() <= 0.05

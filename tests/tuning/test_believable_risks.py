@@ -7,7 +7,7 @@ import statsmodels.api as sm
 from scipy.special import expit, logit
 
 from grisk_cli import api
-from tests.driving import grisk, refused, shell
+from tests.driving import grisk, read_table, refused, shell
 from tests.oracles import load, save
 
 RISK = "--add probability --prevalence study"
@@ -71,6 +71,8 @@ def test_one_model_is_calibrated_with_its_covariates(study):
     assert np.allclose(scores["SCORE:probability"], fit.predict(), atol=1e-6)
     assert grisk(f"score --bfile {study}.test", model).table.SCORE.equals(scores.SCORE)
     assert "age" in refused(f"score --bfile {study}.test {RISK}", model)
+    table.assign(age=12 * table.age).to_csv("c.tsv", sep="\t", index=False)
+    assert "same unit" in refused(f"score --bfile {study}.test --covar c.tsv {RISK}", model)
 
 
 def test_combined_halves_of_a_score_beat_either(study):
@@ -95,3 +97,17 @@ def test_a_published_odds_ratio_gives_risks_that_average_the_prevalence(study):
     assert expit(intercept + slope * np.random.default_rng(1).normal(size=10**6)).mean() == pytest.approx(
         0.05, abs=2e-4
     )
+
+
+def test_folds_choose_only_among_the_variants_that_were_scanned(study):
+    causal = read_table(Path(f"{study}.truth.tsv")).ID
+    Path("causal.txt").write_text("\n".join(causal))
+    train = f"--bfile {study}.train"
+    line = f"grisk assoc {train} --exclude causal.txt | grisk weights --top 10 --calibrate {train}"
+    assert float(shell(line).header["slope"]) == 0
+
+
+def test_a_list_of_the_best_variants_is_warned_of(study):
+    scan = grisk(f"assoc --bfile {study}.train")
+    assert "look associated" not in grisk("nbc --top 20", scan.out).err
+    assert "look associated" in grisk("nbc --top 20", scan.table.nsmallest(300, "P").to_csv(sep="\t", index=False)).err

@@ -19,7 +19,7 @@ def calibration_notes(calibration: Calibration | None) -> dict[str, object]:
         notes["prior_source"] = "user" if calibration.prior_given else "study"
     if calibration.covariates:
         described = [
-            {"name": one.covariate.name, "levels": one.covariate.levels, "effects": one.effects}
+            {"name": one.covariate.name, "levels": one.covariate.levels, "effects": one.effects, "range": one.span}
             for one in calibration.covariates
         ]
         notes["covariate_effects"] = json.dumps(described, ensure_ascii=False, separators=(",", ":"))
@@ -35,10 +35,11 @@ def read_calibration(source: str, notes: dict[str, str]) -> Calibration | None:
             CovariateEffect(
                 Exposure(str(one["name"]), one["levels"] and tuple(map(str, one["levels"]))),
                 tuple(map(float, one["effects"])),
+                one.get("range") and (float(one["range"][0]), float(one["range"][1])),
             )
             for one in json.loads(notes.pop("covariate_effects", "[]"))
         )
-    except (ValueError, KeyError, TypeError, GriskError):
+    except (ValueError, LookupError, TypeError, GriskError):
         raise GriskError(f"{source}: the #covariate_effects line is damaged") from None
     if not texts:
         return None

@@ -17,7 +17,7 @@ from grisk_cli.methods.marginal.schemes import or_additive
 from grisk_cli.methods.marginal.weights import weight_model
 from grisk_cli.methods.naive_bayes.curse import Curse, linkage_inflation
 from grisk_cli.methods.selection import Selection, select
-from grisk_cli.methods.shrinkage import report_slope
+from grisk_cli.methods.shrinkage import report_slope, warn_if_picked
 from grisk_cli.methods.training import Training
 from grisk_cli.rules import checked, checked_if_given
 from grisk_cli.stats.risk import likelihood_calibration
@@ -83,6 +83,7 @@ def make_classifier(
     model = replace(model, ensemble=calibration.intercept if ensemble else None)
     if checked("raw", raw):
         return model
+    warn_if_picked(statistics)
     curse, weights = Curse(statistics, selection.statistics, fraction), model.weights
     if ensemble:  # a variant counts in as many of the classifiers as reach it
         weights = weights * np.linspace(1, 0, len(weights), endpoint=False)[:, None]
