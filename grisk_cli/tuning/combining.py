@@ -125,5 +125,5 @@ def _stacked(
     factors = stacking.per_unit(fit(trait.known, _PENALTIES[best]))
     own, held = (evidence_for(total, trait, covariates).slope for total in (factors @ scores, held_out[best]))
     accuracy = accuracy_of(held_out[best], trait, covariate_basis(covariates, trait.known, report=False))
-    scale = min(own, held) if held > 0 else own  # held-out scores show how much the fit flatters itself
+    scale = (own + np.clip(held, 0, own)) / 2  # the fit flatters itself, and pooled held-out scores undersell it
     return factors * scale, 1.0, accuracy

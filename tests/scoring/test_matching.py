@@ -103,7 +103,7 @@ def test_poor_matches_stop_with_their_cause(model):
     light = [f"{row.ID} {row.CHROM} {row.POS} {row.FIRST} {row.SECOND} 0.01 NA" for row in bim[:30].itertuples()]
     heavy = catalog(*light, "apoe 1 5 A G 3 NA")
     assert "the heaviest unmatched variant is apoe" in refused(f"score {heavy} --bfile {STUDY}")
-    assert list(grisk(f"score {heavy} {model} --bfile {STUDY} --skip-unmatched").table)[3:] == ["model"]
+    assert list(grisk(f"score {heavy} {model} --bfile {STUDY} --skip-unmatched --in-sample").table)[3:] == ["model"]
     twice = catalog(*light, light[0].replace("0.01", "0.02"))
     assert "matched 29 of 31 variants" in grisk(f"score {twice} --bfile {STUDY}").err
 

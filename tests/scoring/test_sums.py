@@ -88,7 +88,7 @@ def test_one_person_gets_exactly_the_cohorts_score(statistics):
 
 
 def test_nested_scores_equal_the_smaller_models(model):
-    table = grisk(f"score {model} --bfile {STUDY} --nested 1:3,10:20:5").table
+    table = grisk(f"score {model} --bfile {STUDY} --nested 1:3,10:20:5 --in-sample").table
     assert list(table)[3:] == [f"model@{size}" for size in (1, 2, 3, 10, 15, 20)]
     for size in (1, 3, 15, 20):
         assert np.allclose(table[f"model@{size}"], plain_scores(read_table(model)[:size], STUDY), rtol=0, atol=1e-12)

@@ -20,7 +20,7 @@ from grisk_cli.stats.regression import deviance, fit_trait, sigmoid
 
 log = logging.getLogger(__name__)
 
-_CLEAR_GAIN = 2  # in held-out deviance
+_CLEAR_GAIN = 6  # in held-out deviance
 _RATIO, _PENALTIES, _PATIENCE = 0.87, 50, 3
 
 
