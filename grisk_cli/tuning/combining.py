@@ -123,7 +123,8 @@ def _stacked(
     usable = [number for number, penalty in enumerate(_PENALTIES) if fit(trait.known, penalty).any()]
     best = min(usable, key=lambda number: ((held_out[number] - stacking.outcome) ** 2).sum())
     factors = stacking.per_unit(fit(trait.known, _PENALTIES[best]))
-    own, held = (evidence_for(total, trait, covariates).slope for total in (factors @ scores, held_out[best]))
+    own = evidence_for(factors @ scores, trait, covariates)
     accuracy = accuracy_of(held_out[best], trait, covariate_basis(covariates, trait.known, report=False))
-    scale = (own + np.clip(held, 0, own)) / 2  # the fit flatters itself, and pooled held-out scores undersell it
+    # Each factor beyond the first flatters the fit by about 1 in chi-square (van Houwelingen and le Cessie 1990).
+    scale = own.slope * max(1 - (np.count_nonzero(factors) - 1) / own.z**2, 0.1)
     return factors * scale, 1.0, accuracy
