@@ -10,7 +10,7 @@ from grisk_cli.data.frames import Row
 from grisk_cli.evaluation.sample import Sample
 from grisk_cli.kernels.formulas import normal_neg_log10_p
 from grisk_cli.stats.covariates import unexplained
-from grisk_cli.stats.regression import Fit, student_margin, student_neg_log10_p, wald_test
+from grisk_cli.stats.regression import Fit, finite_log_odds, student_margin, student_neg_log10_p, wald_test
 from grisk_cli.stats.risk import fit_line, moved_probabilities
 from grisk_cli.stats.roc import Z_95, Roc, auc, paired_difference, paired_test
 from grisk_cli.stats.units import standard_deviation, unit_of, unitless
@@ -101,7 +101,7 @@ def _gain(standard: np.ndarray, fit: Fit, sample: Sample) -> Row:
     if not len(sample.folds):
         return {}
     is_case, without = sample.outcome == 1, sample.null_held_out
-    full = sample.held_out(np.vstack([sample.basis, standard]), fit.coefficients)
+    full = sample.held_out_with(standard, fit)
     gain, error = paired_difference(full, without, is_case)
     evidence = normal_neg_log10_p(gain / error) + math.log10(2) if error else math.nan
     return {
@@ -134,8 +134,8 @@ def of_probabilities(chance: np.ndarray, outcome: np.ndarray, prevalence: float 
     """Probabilities stated for a prevalence are first moved to the study's share of cases."""
     if prevalence is not None:
         chance = moved_probabilities(chance, prevalence, case_fraction)
-    row, chance = {"BRIER": np.mean((chance - outcome) ** 2)}, np.clip(chance, 1e-15, 1 - 1e-15)
-    if np.ptp(line := np.log(chance / (1 - chance))):
+    row = {"BRIER": np.mean((chance - outcome) ** 2)}
+    if np.ptp(line := finite_log_odds(chance)):
         row["CALIBRATION_SLOPE"] = fit_line(line, outcome, standard_deviation(line))[1]
     return row
 

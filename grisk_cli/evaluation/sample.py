@@ -56,7 +56,7 @@ class Sample:
             -self.empty.deviance / people
         )
 
-    def held_out(self, design: np.ndarray, start: np.ndarray) -> np.ndarray:
+    def _held_out(self, design: np.ndarray, start: np.ndarray) -> np.ndarray:
         """Each person's log odds from the fit without their fold."""
         line = np.zeros(len(self.outcome))
         for held in self.folds:
@@ -64,6 +64,10 @@ class Sample:
             fit = fit_logistic(rest[rows], self.outcome[~held], start[rows])
             line[held] = fit.coefficients @ design[rows].compress(held, axis=1)
         return line.round(10)
+
+    def held_out_with(self, standard: np.ndarray, fit: Fit) -> np.ndarray:
+        """Those of the covariates and a standardised score, whose `fit` on everyone is the start."""
+        return self._held_out(np.vstack([self.basis, standard]), fit.coefficients)
 
     @cached_property
     def folds(self) -> np.ndarray:
@@ -74,7 +78,7 @@ class Sample:
     @cached_property
     def null_held_out(self) -> np.ndarray:
         """Held out, matched covariates do worse than chance. They count as 0.5, or any noise would gain on them."""
-        line = self.held_out(self.basis, self.null.coefficients)
+        line = self._held_out(self.basis, self.null.coefficients)
         return line if auc(line, self.outcome == 1) > 0.5 else np.zeros(len(line))
 
     def start(self, standard: np.ndarray, covariates: int) -> np.ndarray:
@@ -129,9 +133,6 @@ def fitted_lines(scores: Scores, trait: Trait, covariates: Sequence[Variable], n
         )
         if len(sample.folds) and (full := sample.with_score(standard)):
             lines = np.full((2, len(score)), np.nan)
-            lines[:, own.known] = (
-                sample.null_held_out,
-                sample.held_out(np.vstack([sample.basis, standard]), full[0].coefficients),
-            )
+            lines[:, own.known] = (sample.null_held_out, sample.held_out_with(standard, full[0]))
             columns = {"covariates": lines[0], f"{name}+covariates": lines[1]}
     return Scores(scores.people, own, columns)

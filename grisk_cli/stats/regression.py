@@ -24,6 +24,12 @@ def sigmoid(log_odds: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(np.minimum(-log_odds, 700)))
 
 
+def finite_log_odds(chances: np.ndarray) -> np.ndarray:
+    """Even of probabilities that were written as 0 or 1."""
+    chances = np.clip(chances, 1e-15, 1 - 1e-15)
+    return np.log(chances / (1 - chances))
+
+
 def _newton(
     design: np.ndarray, outcome: np.ndarray, coefficients: np.ndarray, firth: bool, offset: np.ndarray | float
 ) -> Fit:

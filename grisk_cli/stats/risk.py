@@ -10,7 +10,7 @@ from grisk_cli.data.calibration import Calibration, CovariateEffect
 from grisk_cli.data.people import Trait, Variable
 from grisk_cli.stats.covariates import covariate_basis, design_columns, unexplained
 from grisk_cli.stats.levels import as_trained, seen_levels
-from grisk_cli.stats.regression import Fit, fit_logistic, fit_trait, logit, sigmoid
+from grisk_cli.stats.regression import Fit, finite_log_odds, fit_logistic, fit_trait, logit, sigmoid
 from grisk_cli.stats.units import standard_deviation, unit_of
 
 
@@ -145,5 +145,4 @@ def probabilities(scores: np.ndarray, calibration: Calibration) -> np.ndarray:
 
 def moved_probabilities(chances: np.ndarray, prevalence: float, to: float) -> np.ndarray:
     """Probabilities that were stated at one prevalence, at another."""
-    chances = np.clip(chances, 1e-15, 1 - 1e-15)
-    return probabilities(np.log(chances / (1 - chances)), at_prevalence(Calibration(0, 1, prevalence), to))
+    return probabilities(finite_log_odds(chances), at_prevalence(Calibration(0, 1, prevalence), to))
