@@ -22,7 +22,7 @@ def check_paths(context: click.Context) -> None:
     inputs = _given(context, InputFile)
     if inputs.count(STANDARD) > 1:
         raise UsageError("only one input can come from standard input")
-    if patterns := [*context.params.get("bfile", ()), *context.params.get("reference", ())]:
+    if patterns := [one for name in ("bfile", "reference", "ld") for one in context.params.get(name, ())]:
         from grisk_cli.formats.genotypes.filesets import find_prefixes
         from grisk_cli.formats.genotypes.plink import EXTENSIONS
 

@@ -10,7 +10,7 @@ from grisk_cli.data.calibration import Exposure
 from grisk_cli.data.chromosomes import HUMAN_AUTOSOMES
 from grisk_cli.data.people import People, Trait, Variable
 from grisk_cli.data.scores import Scores
-from grisk_cli.data.statistics import Statistics
+from grisk_cli.data.statistics import P_COLUMNS, Statistics
 from grisk_cli.errors import EmptyFileError, UsageError
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.filters import VariantFilter
@@ -43,6 +43,7 @@ def _to_leave_out(path: str | None, read: Callable[[str], Any]) -> Any:
 class Inputs:
     seed: int = 1
     bfile: tuple[str, ...] = ()
+    ld: tuple[str, ...] = ()
     keep: str | None = None
     remove: str | None = None
     extract: str | None = None
@@ -65,12 +66,17 @@ class Inputs:
     n: int | None = None
     n_cases: int | None = None
     n_controls: int | None = None
+    extract_by_site: bool = False  # a .bim given to --extract names variants by position too
 
     @staticmethod
     def take(values: dict[str, Any]) -> "Inputs":
         """Remove the shared options from a command's values."""
         for companion, principal in _COMPANIONS.items():
-            if values.get(companion) and not values.get(principal, True):
+            if (
+                values.get(companion)
+                and not values.get(principal, True)
+                and not (principal == "bfile" and values.get("ld"))
+            ):
                 raise UsageError(f"--{companion.replace('_', '-')} needs --{principal}")
         return Inputs(**{field.name: values.pop(field.name) for field in fields(Inputs) if field.name in values})
 
@@ -78,7 +84,7 @@ class Inputs:
     def variant_filter(self) -> VariantFilter:
         from grisk_cli.formats.genotypes.variant_lists import read_variant_list
 
-        extract = None if self.extract is None else read_variant_list(self.extract)
+        extract = None if self.extract is None else read_variant_list(self.extract, self.extract_by_site)
         exclude = _to_leave_out(self.exclude, read_variant_list)
         chromosomes = tuple(label for labels in self.chromosomes for label in labels)
         return VariantFilter(extract, exclude, chromosomes, self.exclude_range, self.autosomes or HUMAN_AUTOSOMES)
@@ -91,14 +97,14 @@ class Inputs:
         keep = None if self.keep is None else read_people_list(self.keep, self.id_name)
         return keep, _to_leave_out(self.remove, lambda path: read_people_list(path, self.id_name))
 
-    @cached_property
-    def fileset(self) -> Fileset:
+    def _opened(self, patterns: Sequence[str], keep: Any, remove: Any) -> Fileset:
         from grisk_cli.formats.genotypes.filesets import open_fileset
 
-        keep, remove = self._lists
-        return open_fileset(
-            *self.bfile, keep=keep, remove=remove, variants=self.variant_filter, autosomes=self.autosomes
-        )
+        return open_fileset(*patterns, keep=keep, remove=remove, variants=self.variant_filter, autosomes=self.autosomes)
+
+    @cached_property
+    def fileset(self) -> Fileset:
+        return self._opened(self.bfile, *self._lists)
 
     def chosen_of(self, scores: Scores) -> Scores:
         from grisk_cli.formats.people.tables import chosen_people
@@ -160,8 +166,8 @@ class Inputs:
         names, categories = [one.name for one in wanted], [one.name for one in wanted if one.levels is not None]
         return self._variables(path if wanted else None, self.fileset.people, names, categories, None)
 
-    def statistics(self, paths: Sequence[str]) -> Statistics:
-        from grisk_cli.formats.statistics.reading import UNUSED_BY_METHODS, read_statistics
+    def statistics(self, paths: Sequence[str], with_sizes: bool = False) -> Statistics:
+        from grisk_cli.formats.statistics.reading import read_statistics
 
         return read_statistics(
             *paths,
@@ -170,14 +176,21 @@ class Inputs:
             n=self.n,
             n_cases=self.n_cases,
             n_controls=self.n_controls,
-            skip=UNUSED_BY_METHODS,
+            skip=P_COLUMNS if with_sizes else ("N", *P_COLUMNS),
         )
 
     def choice(self, values: dict[str, Any]) -> Choice:
         choice = Choice(**values, filters=self.variant_filter)
-        choice.require_panel(bool(self.bfile))
+        choice.require_panel(self.has_panel)
         return choice
 
     @property
+    def has_panel(self) -> bool:
+        return bool(self.ld or self.bfile)
+
+    @cached_property
     def panel(self) -> Fileset | None:
-        return self.fileset if self.bfile else None
+        """Lists of people are about --bfile, where there is one."""
+        if not self.ld:
+            return self.fileset if self.bfile else None
+        return self._opened(self.ld, *((None, None) if self.bfile else self._lists))

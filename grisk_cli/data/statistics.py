@@ -37,6 +37,7 @@ class Statistics:
     covariates: str = ""  # their label; in tables of the first release, their number or nothing
     origin: Origin | None = None
     trained_on: tuple[Fingerprint, ...] = ()
+    from_ratios: bool = False  # the table gave odds ratios, so the effects are known to be their logs
 
     def __post_init__(self) -> None:
         require_rows("variants", len(self.variants), FIT=self.status, **self.columns)
@@ -67,6 +68,19 @@ class Statistics:
     @property
     def fitted(self) -> np.ndarray:
         return self.status <= FIRTH
+
+    @property
+    def z(self) -> np.ndarray:
+        """From the standard error, or else from P and the effect's sign."""
+        columns = self.columns
+        with np.errstate(divide="ignore", invalid="ignore"):
+            z = columns["BETA"] / columns["SE"]
+        if (lacking := ~np.isfinite(z) & self.fitted).any():
+            from scipy.special import ndtri_exp
+
+            size = -ndtri_exp(-np.minimum(columns["NEG_LOG10_P"][lacking], 1e6) * np.log(10) - np.log(2))
+            z[lacking] = np.copysign(size, columns["BETA"][lacking])
+        return z
 
     def require_covariates(self, names: Sequence[str], binary: bool) -> None:
         """A fit of the chosen variants needs every covariate that their choice was adjusted for."""

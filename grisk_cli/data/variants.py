@@ -53,6 +53,10 @@ class Variants:
     def placed(self) -> np.ndarray:
         return (self.pos > 0) & ~self.on("0")
 
+    def sites(self) -> np.ndarray:
+        """Places on one axis, on which chromosomes are far apart."""
+        return self.chrom.dictionary_encode().indices.to_numpy().astype(np.int64) << 33 | self.pos
+
     def name(self, row: int) -> str:
         """For messages and rules: the ID, or the position where there is none."""
         name = self.id[int(row)].as_py()

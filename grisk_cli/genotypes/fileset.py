@@ -99,6 +99,11 @@ class Fileset:
             self, people=self.everyone, places=(np.arange(len(self.everyone)),) * len(self.sources), repacked=False
         )
 
+    def with_people(self, chosen: np.ndarray) -> "Fileset":
+        """Only these, for work that passes over each row many times: rows are repacked if that halves them."""
+        places, repacked = tuple(place[chosen] for place in self.places), self.repacked or 2 * len(chosen) < self.width
+        return replace(self, people=self.people[chosen], places=places, repacked=repacked)
+
     def read(self, variants: np.ndarray) -> np.ndarray:
         """Packed rows of the variants at these strictly ascending numbers."""
         from grisk_cli.kernels.packing import pack, unpack
@@ -174,10 +179,11 @@ class Fileset:
         return calls
 
     def planes(self, variants: np.ndarray, members: np.ndarray) -> np.ndarray:
-        """(variants, 2, words) low and high bits of the codes, zero for people outside `members`."""
+        """(variants, 2, words) low and high bits of the codes, zero for people outside `members`. Any order."""
         from grisk_cli.kernels.packing import split_planes
 
         mask = self.subsets(members[None]).masks[0]
+        variants, back = _ascending(variants)
         planes = np.zeros((len(variants), 2, -(-self.width // 64)), np.uint64)
 
         def fill(task: slice) -> None:
@@ -185,7 +191,7 @@ class Fileset:
                 split_planes(block, mask, planes[task][span].view(np.uint32))
 
         run_all(fill, self.tasks(len(variants)))
-        return planes
+        return planes[back]
 
 
 def _ascending(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray | slice]:

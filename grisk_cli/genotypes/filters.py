@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from grisk_cli.data.chromosomes import HUMAN_AUTOSOMES, chromosome_name
-from grisk_cli.data.texts import is_among
+from grisk_cli.data.chromosomes import HUMAN_AUTOSOMES, chromosome_name, distinct_labels
+from grisk_cli.data.texts import index_in, is_among
 from grisk_cli.data.variants import Variants
 from grisk_cli.errors import NoVariantError, UsageError, counted, option
 from grisk_cli.rules import check_fields
@@ -39,7 +39,7 @@ def _region(region: Any) -> tuple[str, float, float]:
 
 @dataclass(frozen=True)
 class VariantFilter:
-    extract: pa.Array | None = None
+    extract: pa.Array | Variants | None = None  # IDs; or variants, to keep those with the same ID or site
     exclude: pa.Array | None = None
     chromosomes: tuple[str, ...] = ()
     excluded_ranges: tuple[tuple[str, float, float], ...] = ()
@@ -48,7 +48,7 @@ class VariantFilter:
     def __post_init__(self) -> None:
         check_fields(self)
         for name in ("extract", "exclude"):
-            if not isinstance(ids := getattr(self, name), pa.Array | None):
+            if not isinstance(ids := getattr(self, name), pa.Array | Variants | None):
                 if isinstance(ids, str | os.PathLike) or getattr(ids, "ndim", 1) != 1:
                     raise UsageError(f"{option(name)} takes one column of IDs; read_variant_list reads a file's")
                 object.__setattr__(self, name, pa.array(map(str, ids), pa.string()))
@@ -56,13 +56,21 @@ class VariantFilter:
         object.__setattr__(self, "chromosomes", tuple(label for text in given for label in _chromosomes(str(text))))
         object.__setattr__(self, "excluded_ranges", tuple(map(_region, self.excluded_ranges)))
 
+    def _listed(self, variants: Variants, listed: pa.Array | Variants) -> np.ndarray:
+        if not isinstance(listed, Variants):
+            return is_among(variants.id, listed)
+        ours, theirs = (some.with_autosomes(self.autosomes) for some in (variants, listed[listed.placed()]))
+        labels = distinct_labels(theirs.chrom)
+        sites, wanted = (index_in(some.chrom, labels).astype(np.int64) << 33 | some.pos for some in (ours, theirs))
+        return is_among(variants.id, listed.id.filter(~is_among(listed.id, ["."]))) | np.isin(sites, wanted)
+
     def tests(self, variants: Variants) -> dict[str, np.ndarray]:
         """Which variants pass each of the options that were given."""
         tests: dict[str, np.ndarray] = {}
         if self.extract is not None:
-            tests[option("extract")] = is_among(variants.id, self.extract)
+            tests[option("extract")] = self._listed(variants, self.extract)
         if self.exclude is not None:
-            tests[option("exclude")] = ~is_among(variants.id, self.exclude)
+            tests[option("exclude")] = ~self._listed(variants, self.exclude)
         if self.chromosomes:
             tests[option("chromosomes")] = variants.on(
                 *(chromosome_name(label, self.autosomes) for label in self.chromosomes)

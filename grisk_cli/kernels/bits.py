@@ -18,7 +18,7 @@ LANES = 8  # 64-bit integers in one cache line
 _I64 = ir.IntType(64)
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any, to: Any) -> Any:
+def pointer_to(context: Any, builder: Any, array_type: Any, array: Any, index: Any, to: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), to.as_pointer())
 
@@ -33,7 +33,7 @@ def load_word(typing_context: Any, array: Any, offset: Any) -> Any:
     """The eight bytes at any offset into a contiguous byte array."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, args[0], args[1], _I64), align=1)
+        return builder.load(pointer_to(context, builder, array, args[0], args[1], _I64), align=1)
 
     return types.uint64(array, types.int64), generate
 
@@ -54,10 +54,10 @@ def sum_lanes(typing_context: Any, target: Any, at: Any, source: Any, offsets: A
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = ir.VectorType(_I64, LANES)
-        pointer = _pointer(context, builder, target, args[0], args[1], vector)
+        pointer = pointer_to(context, builder, target, args[0], args[1], vector)
         total = builder.load(pointer, align=8)
         for i in range(len(offsets)):
-            entry = _pointer(context, builder, source, args[2], builder.extract_value(args[3], i), vector)
+            entry = pointer_to(context, builder, source, args[2], builder.extract_value(args[3], i), vector)
             total = builder.add(total, builder.load(entry, align=8))
         builder.store(total, pointer, align=8)
         return context.get_dummy_value()
@@ -65,7 +65,7 @@ def sum_lanes(typing_context: Any, target: Any, at: Any, source: Any, offsets: A
     return types.void(target, types.int64, source, offsets), generate
 
 
-def _splat(element: Any, value: int, lanes: int) -> Any:
+def splat(element: Any, value: float, lanes: int) -> Any:
     return ir.Constant(ir.VectorType(element, lanes), [value] * lanes)
 
 
@@ -77,24 +77,24 @@ def tally_people(typing_context: Any, tile: Any, people: Any, start: Any, stop: 
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector, ones = ir.VectorType(_I64, LANES), _splat(_I64, 0x0101010101010101, LANES)
-        sums = [cgutils.alloca_once_value(builder, _splat(_I64, 0, LANES)) for _ in range(3)]
+        vector, ones = ir.VectorType(_I64, LANES), splat(_I64, 0x0101010101010101, LANES)
+        sums = [cgutils.alloca_once_value(builder, splat(_I64, 0, LANES)) for _ in range(3)]
         with cgutils.for_range(builder, args[3], start=args[2]) as loop:
             person = builder.zext(
-                builder.load(_pointer(context, builder, people, args[1], loop.index, ir.IntType(32))), _I64
+                builder.load(pointer_to(context, builder, people, args[1], loop.index, ir.IntType(32))), _I64
             )
             offset = builder.shl(builder.lshr(person, _I64(2)), _I64(6))
-            codes = builder.load(_pointer(context, builder, tile, args[0], offset, vector), align=1)
+            codes = builder.load(pointer_to(context, builder, tile, args[0], offset, vector), align=1)
             shift = builder.insert_element(
-                _splat(_I64, 0, LANES), builder.shl(builder.and_(person, _I64(3)), _I64(1)), _I64(0)
+                splat(_I64, 0, LANES), builder.shl(builder.and_(person, _I64(3)), _I64(1)), _I64(0)
             )
-            codes = builder.lshr(codes, builder.shuffle_vector(shift, shift, _splat(ir.IntType(32), 0, LANES)))
-            low, high = builder.and_(codes, ones), builder.and_(builder.lshr(codes, _splat(_I64, 1, LANES)), ones)
+            codes = builder.lshr(codes, builder.shuffle_vector(shift, shift, splat(ir.IntType(32), 0, LANES)))
+            low, high = builder.and_(codes, ones), builder.and_(builder.lshr(codes, splat(_I64, 1, LANES)), ones)
             for total, bits in zip(sums, (low, high, builder.and_(low, high)), strict=True):
                 builder.store(builder.add(builder.load(total), bits), total)
         for row, total in enumerate(sums):
             builder.store(
-                builder.load(total), _pointer(context, builder, tallies, args[4], _I64(64 * row), vector), align=1
+                builder.load(total), pointer_to(context, builder, tallies, args[4], _I64(64 * row), vector), align=1
             )
         return context.get_dummy_value()
 
@@ -113,15 +113,15 @@ def sum_by_bits(
         return None
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        zero, short, flags = _splat(ir.FloatType(), 0, 16), ir.IntType(16), ir.VectorType(ir.IntType(1), 16)
+        zero, short, flags = splat(ir.FloatType(), 0, 16), ir.IntType(16), ir.VectorType(ir.IntType(1), 16)
         sums = [[cgutils.alloca_once_value(builder, zero) for _ in range(4)] for _ in range(3)]
         with cgutils.for_range(builder, args[4]) as loop:
             starts = [
-                _pointer(context, builder, planes, args[1], builder.add(at, loop.index), short) for at in args[2:4]
+                pointer_to(context, builder, planes, args[1], builder.add(at, loop.index), short) for at in args[2:4]
             ]
             for quarter in range(4):
                 at = builder.add(builder.shl(loop.index, _I64(6)), _I64(16 * quarter))
-                addend = builder.load(_pointer(context, builder, values, args[0], at, zero.type), align=4)
+                addend = builder.load(pointer_to(context, builder, values, args[0], at, zero.type), align=4)
                 low, high = (builder.load(builder.gep(start, [_I64(quarter)])) for start in starts)
                 for totals, bits in zip(
                     sums[: count.literal_value], (low, high, builder.and_(low, high)), strict=False

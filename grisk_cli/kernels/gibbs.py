@@ -1,9 +1,9 @@
 """One Gibbs sweep of the joint fit, on bit planes as `packing.split_planes` writes them.
 
 A variant's classes are 0, 1 and 2 copies of its first allele. `codings`, (variants, modes, 3 + modes),
-holds each mode's standardised value in each class (a missing call is 0, the mean), then its products with the
-modes. So the residual summed by class, in one pass over the variant's bits, gives the likelihood of every mode
-and size.
+holds each mode's value in each class, centred and with a sum of squares of 1 (a missing call is 0, the mean), then its
+products with the modes. So the residual summed by class, in one pass over the variant's bits, gives the likelihood of
+every mode and size.
 """
 
 import math
@@ -12,8 +12,7 @@ import numpy as np
 
 from grisk_cli.kernels.bits import sum_by_bits
 from grisk_cli.kernels.jit import kernel, summing_kernel
-
-MODES = 3
+from grisk_cli.kernels.mixture import SIZES, peak_of, pick, shrinkage_of, weigh
 
 
 @summing_kernel
@@ -34,28 +33,28 @@ def sweep(
     planes: np.ndarray,
     codings: np.ndarray,
     complete: np.ndarray,
+    factors: np.ndarray,
+    odds: np.ndarray,
+    sizes: np.ndarray,
     visits: np.ndarray,
     uniforms: np.ndarray,
     normals: np.ndarray,
-    priors: np.ndarray,
-    variances: np.ndarray,
     noise: float,
     included: np.ndarray,
     residual: np.ndarray,
     states: np.ndarray,
     effects: np.ndarray,
+    z2: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Redraw the state (0, or 1 + mode x sizes + size) and effect of each variant in `visits`.
+    """Redraw the state (0, or mode x SIZES + size) and effect of each variant in `visits`, and note its modes' `z2`.
 
-    `priors`, (modes, sizes), are odds against no effect, and `variances` are relative to the `noise` variance.
-    To `sums`, (variants, modes + 2), are added each mode's conditional mean effect, the chance of any, and 1.
+    `factors` multiply the prior's sizes, which are relative to the `noise` variance. To `sums`, (variants, modes + 2),
+    are added each mode's conditional mean effect, the chance of any, and 1.
     """
-    people, sizes, words = included.astype(np.float64).sum(), len(variances), planes.shape[2]
-    shrinkage = variances / (1 + people * variances)
-    log_priors = np.log(priors) - np.log1p(people * variances) / 2
+    modes, words = len(odds), planes.shape[2]
     total, halves = residual.astype(np.float64).sum(), planes.view(np.uint32)
-    dots, odds, change = np.empty(MODES), np.empty((MODES, sizes)), np.empty(3, np.float32)
+    dots, shrunk, chances, change = np.empty(modes), np.empty(modes), np.empty_like(odds), np.empty(3, np.float32)
     for turn in range(len(visits)):
         v = visits[turn]
         if complete[v]:
@@ -63,42 +62,31 @@ def sweep(
             low = both
         else:
             low, high, both = sum_by_bits(residual, planes, 2 * v * words, (2 * v + 1) * words, words, 3)
-        old_mode = max(states[v] - 1, 0) // sizes
-        peak = 0.0
-        for mode in range(MODES):
+        old_mode, peak, mass = states[v] // SIZES, np.float32(0), np.float32(0)
+        for mode in range(modes):
             dots[mode] = (
                 codings[v, mode, 0] * both
                 + codings[v, mode, 1] * (high - both)
                 + codings[v, mode, 2] * (total - low - high + both)
             )
             dots[mode] += effects[v] * codings[v, mode, 3 + old_mode]  # put the variant's own effect back
-            peak = max(peak, dots[mode] ** 2 * shrinkage[-1] / (2 * noise))
-        null = mass = math.exp(-peak)
-        for mode in range(MODES):
-            for size in range(sizes):
-                usable = codings[v, mode, 3 + mode] > 0
-                odds[mode, size] = (
-                    math.exp(log_priors[mode, size] + dots[mode] ** 2 * shrinkage[size] / (2 * noise) - peak)
-                    if usable
-                    else 0.0
-                )
-                mass += odds[mode, size]
-        state, effect, left = 0, 0.0, uniforms[turn] * mass - null
-        for mode in range(MODES):
-            mean = 0.0
-            for size in range(sizes):
-                mean += odds[mode, size] * shrinkage[size]
-                if 0 <= left < odds[mode, size]:
-                    state = 1 + mode * sizes + size
-                    effect = dots[mode] * shrinkage[size] + math.sqrt(noise * shrinkage[size]) * normals[turn]
-                left -= odds[mode, size]
-            sums[v, mode] += mean * dots[mode] / mass
-        sums[v, MODES] += 1 - null / mass
-        sums[v, MODES + 1] += 1
-        if state or states[v]:
+            z2[v, mode] = dots[mode] ** 2 / noise
+            peak = max(peak, peak_of(sizes, factors[v], z2[v, mode]))
+        for mode in range(modes):  # one that is ruled out has a scale of 0, and so is one more way to have no effect
+            scale = factors[v] * codings[v, mode, 3 + mode]
+            own, shrunk[mode] = weigh(odds, sizes, mode, scale, z2[v, mode], peak, chances)
+            mass += own
+        for mode in range(modes):
+            sums[v, mode] += shrunk[mode] * dots[mode] / mass
+        sums[v, modes] += 1 - chances[0, 0] / mass
+        sums[v, modes + 1] += 1
+        state, effect = pick(chances, np.float32(uniforms[turn]) * mass), 0.0
+        mode = state // SIZES
+        if state and codings[v, mode, 3 + mode]:
+            shrinkage = shrinkage_of(factors[v] * sizes[state % SIZES])
+            effect = dots[mode] * shrinkage + math.sqrt(noise * shrinkage) * normals[turn]
+        if effect or effects[v]:
             for copies in range(3):
-                change[copies] = (
-                    effect * codings[v, max(state - 1, 0) // sizes, copies] - effects[v] * codings[v, old_mode, copies]
-                )
+                change[copies] = effect * codings[v, mode, copies] - effects[v] * codings[v, old_mode, copies]
             _subtract(halves, v, change, included, residual)
-            states[v], effects[v] = state, effect
+            states[v], effects[v] = state * (effect != 0), effect

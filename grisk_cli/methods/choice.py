@@ -39,8 +39,20 @@ class Choice:
         if not given and self.clump_r2 != Choice.clump_r2:
             raise UsageError(f"{option('clump_r2')} needs genotypes; give {option('fileset')}")
 
+    @property
+    def has_size(self) -> bool:
+        return self.top is not None or self.max_p is not None or self.everything
+
+    def require_unranked(self, method: str) -> None:
+        ranked = replace(self, everything=False, clump=self.clump or None, maf=0, min_info=None)
+        if ranked.needs_statistics:
+            raise UsageError(
+                f"{method} learns from the weak variants as well as the strong, so it does not rank or clump; "
+                f"leave out those options, or give {option('top', 'K')} or {option('max_p', 'P')} and another scheme"
+            )
+
     def require_size(self) -> None:
-        if self.top is None and self.max_p is None and not self.everything:
+        if not self.has_size:
             raise UsageError(
                 f"say which variants to use: {option('top', 'K')}, "
                 f"{option('max_p', 'P')} or {option('everything')} (grisk tune finds the best number)"

@@ -65,9 +65,13 @@ def _tests(statistics: Statistics, choice: Choice, evidence: np.ndarray) -> dict
     return tests
 
 
-def _candidates(choice: Choice, evidence: np.ndarray, sites: Sites, left_out: LeftOut | None) -> np.ndarray:
+def candidates(
+    choice: Choice, sites: Sites, left_out: LeftOut | None, evidence: np.ndarray | None = None
+) -> np.ndarray:
+    """The rows that pass every filter. Only a choice by rank or P needs `evidence`."""
     statistics = sites.statistics
-    filters, own = choice.filters.tests(statistics.variants), _tests(statistics, choice, evidence)
+    evidence = statistics.columns["NEG_LOG10_P"] if evidence is None else evidence
+    filters, own = sites.passing(choice.filters), _tests(statistics, choice, evidence)
     if sites.tests:
         unwanted = [~left_out(statistics.variants)] if left_out else []
         wanted = np.flatnonzero(np.logical_and.reduce([*filters.values(), *own.values(), *unwanted]))
@@ -94,15 +98,15 @@ def _candidates(choice: Choice, evidence: np.ndarray, sites: Sites, left_out: Le
     return passed[apply_tests({option("maf"): np.minimum(frequency, 1 - frequency) >= choice.maf - 1e-12}, len(passed))]
 
 
-def _rankings(candidates: np.ndarray, evidence: np.ndarray, top: int | None) -> Iterator[np.ndarray]:
+def _rankings(passed: np.ndarray, evidence: np.ndarray, top: int | None) -> Iterator[np.ndarray]:
     """Ever longer heads of the ranking. A variant's fate depends only on better ones, so one is usually enough."""
-    order = np.where(np.isnan(evidence[candidates]), np.inf, -evidence[candidates])
+    order = np.where(np.isnan(evidence[passed]), np.inf, -evidence[passed])
     size = len(order) if top is None else 4 * top + 1000
     while size < len(order):
         best = np.flatnonzero(order <= np.partition(order, size)[size])
-        yield candidates[best[np.argsort(order[best], kind="stable")]]
+        yield passed[best[np.argsort(order[best], kind="stable")]]
         size *= 8
-    yield candidates[np.argsort(order, kind="stable")]
+    yield passed[np.argsort(order, kind="stable")]
 
 
 def select(
@@ -117,7 +121,7 @@ def select(
     evidence = _evidence(statistics, choice.rank_by)
     sites = Sites(statistics) if fileset is None else PanelSites(statistics, fileset)
     clump = (clump_by_default and not choice.everything) if choice.clump is None else choice.clump
-    for ranked in _rankings(_candidates(choice, evidence, sites, left_out), evidence, choice.top):
+    for ranked in _rankings(candidates(choice, sites, left_out, evidence), evidence, choice.top):
         distinct = sites.distinct(ranked)
         chosen = (sites.leads(distinct, choice) if clump else distinct)[: choice.top]
         if len(chosen) == choice.top:

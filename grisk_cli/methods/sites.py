@@ -9,6 +9,7 @@ from grisk_cli.data.variants import Variants
 from grisk_cli.errors import GriskError, option
 from grisk_cli.genotypes.coverage import Coverage
 from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.genotypes.filters import VariantFilter
 from grisk_cli.methods.choice import Choice
 from grisk_cli.population import clumping
 
@@ -26,6 +27,9 @@ class Sites:
 
     def variants(self, numbers: np.ndarray) -> Variants:
         return self.statistics.variants[numbers]
+
+    def passing(self, filters: VariantFilter) -> dict[str, np.ndarray]:
+        return filters.tests(self.statistics.variants)
 
     def chosen(self, numbers: np.ndarray) -> Statistics:
         return self.statistics[numbers]
@@ -73,6 +77,14 @@ class PanelSites(Sites):
 
     def variants(self, numbers: np.ndarray) -> Variants:
         return self._fileset.variants[self._match.rows[numbers]]
+
+    def passing(self, filters: VariantFilter) -> dict[str, np.ndarray]:
+        """A list of whole variants may know a row only as the panel names and places it."""
+        tests = super().passing(filters)
+        if isinstance(filters.extract, Variants):
+            name = option("extract")
+            tests[name] |= self._match.found & filters.tests(self._fileset.variants)[name][self._match.rows]
+        return tests
 
     def chosen(self, numbers: np.ndarray) -> Statistics:
         """On the panel's strand. A model's few rows could not show again what the whole table has shown."""

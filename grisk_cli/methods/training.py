@@ -42,6 +42,12 @@ class Training:
         return self.fileset, self.trait
 
     @property
+    def panel(self) -> Fileset:
+        if self.fileset is None:
+            raise UsageError(f"this method needs a panel of genotypes; give {option('fileset')}")
+        return self.fileset
+
+    @property
     def selection(self) -> Selection:
         """The chosen variants. Methods that are given the same `Training` share them."""
         if not self._selected:  # not a cached_property, whose one lock in Python 3.11 would make the folds queue

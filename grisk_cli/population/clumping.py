@@ -9,7 +9,7 @@ from grisk_cli.runtime.parallel import ordered_map, settings, spans
 
 def _sites(variants: Variants, kb: float) -> tuple[np.ndarray, np.ndarray, int]:
     """The ranks of the placed variants in genome order, their places on one axis, and the window in bases."""
-    sites = variants.chrom.dictionary_encode().indices.to_numpy().astype(np.int64) << 33 | variants.pos
+    sites = variants.sites()
     placed = np.flatnonzero(variants.placed())
     ranks = placed[np.argsort(sites[placed], kind="stable")]
     return ranks, sites[ranks], round(min(kb * 1000, 2**31))

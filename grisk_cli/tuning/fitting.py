@@ -21,11 +21,15 @@ def function_named(name: str) -> Callable[..., Any]:
     return getattr(import_module(f"grisk_cli.methods.{module}"), function)
 
 
-def scheme_named(scheme: str, choice: Choice) -> Method:
-    method = METHODS[OneOf(schemes()).check(option("scheme"), scheme)]
+def scheme_named(scheme: str | None, choice: Choice, has_panel: bool = False) -> Method:
+    """By default `ld`, where there is a panel and no number of variants; and otherwise `additive`."""
     require_kind("choice", choice, Choice)
+    default = "ld" if has_panel and not choice.has_size else "additive"
+    method = METHODS[OneOf(schemes()).check(option("scheme"), default if scheme is None else scheme)]
     if Needs.SIZE in method.needs:
         choice.require_size()
+    if Needs.PANEL in method.needs:
+        choice.require_unranked(option("scheme", method.name))
     return method
 
 
@@ -45,13 +49,13 @@ def fit_model(method: Method, training: Training) -> Any:
 
 
 def make_weights(
-    statistics: Statistics, choice: Choice, scheme: str = "additive", fileset: Fileset | None = None
+    statistics: Statistics, choice: Choice, scheme: str | None = None, fileset: Fileset | None = None, seed: int = 1
 ) -> WeightModel:
-    """By a scheme that needs only statistics. `fileset` is for clumping by r2."""
-    method = scheme_named(scheme, choice)
+    """By a scheme that needs no trait. `fileset` is the panel, for `ld` and for clumping by r2."""
+    method = scheme_named(scheme, choice, fileset is not None)
     if Needs.GENOTYPES in method.needs:
         raise UsageError(f"{option('scheme', scheme)} fits a trait on genotypes; use refit_weights")
-    return fit_model(method, Training(choice, statistics, fileset))
+    return fit_model(method, Training(choice, statistics, fileset, seed=seed))
 
 
 def refit_weights(

@@ -10,6 +10,7 @@ class Needs(Flag):
     GENOTYPIC_FITS = auto()
     COUNTS = auto()
     GENOTYPES = auto()  # it fits the trait itself, and so takes covariates
+    PANEL = auto()  # genotypes for their linkage alone, and the statistics of every variant
     CLASSES = auto()  # cases and controls, and no covariates
 
 
@@ -59,6 +60,7 @@ METHODS = {
         Method("recessive", "marginal.schemes:recessive", _COUNTED, _NESTED, per_variant=True),
         Method("best", "marginal.schemes:best", _COUNTED, _NESTED, per_variant=True),
         Method("bayes", "marginal.bayes:bayes", Needs.STATISTICS),
+        Method("ld", "summary.scheme:ld", Needs.STATISTICS | Needs.PANEL),
         Method(
             "logistic", "joint.regression:logistic", _REFITTED, Sizes((5, 10, 20, 45, 100), clump=True, people_each=5)
         ),

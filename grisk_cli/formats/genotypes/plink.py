@@ -35,7 +35,7 @@ class Part:
 def open_part(prefix: str, autosomes: int, variants: GrowingVariants) -> Part:
     """Its variants are added to `variants`."""
     (people, phenotypes), before = read_fam(f"{prefix}.fam"), variants.count
-    on_24 = _read_bim(f"{prefix}.bim", autosomes, variants)
+    on_24 = read_bim(f"{prefix}.bim", autosomes, variants)
     bed = Bed.open(f"{prefix}.bed", len(people), variants.count - before)
     return Part(bed, people, Phenotypes(f"{prefix}.fam", phenotypes), on_24)
 
@@ -55,16 +55,20 @@ def read_fam(path: Path) -> tuple[People, pa.Array]:
     return people, rows.text(5)
 
 
-def _read_bim(path: str, autosomes: int, variants: GrowingVariants) -> list[int]:
+def read_bim(path: str, autosomes: int | None, variants: GrowingVariants) -> list[int]:
     """Add a .bim's variants, and return the numbers of a few whose chromosome is written as 24."""
 
     def convert(rows: Rows) -> tuple[Variants, np.ndarray]:
         labels = chromosome_names(rows.text(0))
         distinct = distinct_labels(labels).to_pylist()
-        if beyond := [label for label in distinct if label.isdecimal() and int(label) > autosomes + 4]:
+        if autosomes and (beyond := [label for label in distinct if label.isdecimal() and int(label) > autosomes + 4]):
             rows.refuse(is_among(labels, beyond), 0, f"above {autosomes + 4}; {species_hint()}")
         chunk = Variants(
-            chromosome_names(labels, autosomes), rows.positions(3), rows.text(1), rows.text(4), rows.text(5)
+            chromosome_names(labels, autosomes) if autosomes else labels,
+            rows.positions(3),
+            rows.text(1),
+            rows.text(4),
+            rows.text(5),
         )
         return chunk, np.flatnonzero(is_among(labels, ["24"]) if "24" in distinct else [])
 

@@ -2,6 +2,8 @@
 
 import pyarrow as pa
 
+from grisk_cli.data.variants import GrowingVariants, Variants
+from grisk_cli.formats.genotypes.plink import read_bim
 from grisk_cli.formats.text.delimited import TextTable
 from grisk_cli.formats.text.dialect import column_key
 from grisk_cli.runtime.files import Path
@@ -9,8 +11,11 @@ from grisk_cli.runtime.files import Path
 VARIANT_ID_NAMES = ("ID", "SNP", "rsID", "SNPID", "MarkerID", "MarkerName", "variant_id", "variant")
 
 
-def read_variant_list(path: Path) -> pa.Array:
-    """IDs, in any layout; or the ID column of a table or a .bim."""
+def read_variant_list(path: Path, by_site: bool = False) -> pa.Array | Variants:
+    """IDs, in any layout; or the ID column of a table or a .bim. With `by_site`, a .bim's whole variants."""
+    if by_site and str(path).endswith(".bim"):
+        read_bim(str(path), None, variants := GrowingVariants())
+        return variants.whole()[0]
     known = set(map(column_key, VARIANT_ID_NAMES))
     table = TextTable(path, lambda keys: not known.isdisjoint(keys))
     place = table.find(*VARIANT_ID_NAMES) if table.has_header else 1 if str(path).endswith(".bim") else None

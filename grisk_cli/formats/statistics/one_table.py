@@ -112,6 +112,11 @@ class StatisticsTable:
                 status[flagged(rows, place)] = TOO_FEW
         has_effect = np.isfinite(np.where(np.isnan(values["BETA"]), values.get("Z", np.nan), values["BETA"]))
         status = np.where((status <= FIRTH) & ~has_effect, NO_CONVERGENCE, status).astype(np.uint8)
-        statistics = Statistics(variants, {name: values[name] for name in ORDER if name in values}, status)
+        statistics = Statistics(
+            variants,
+            {name: values[name] for name in ORDER if name in values},
+            status,
+            from_ratios="OR" in columns.places,
+        )
         parts = list(own.runs(rows, statistics)) if own else [(None, statistics)] * bool(len(rows))
         return _Chunk(parts, len(every_test) - len(rows), largest, numbers)

@@ -8,7 +8,7 @@ import numpy as np
 
 from grisk_cli.data.chromosomes import HUMAN_AUTOSOMES
 from grisk_cli.data.covariate_names import labelled_covariates
-from grisk_cli.data.statistics import P_COLUMNS, Statistics
+from grisk_cli.data.statistics import Statistics
 from grisk_cli.errors import GriskError, UsageError, listing, option
 from grisk_cli.formats.foreign.columns import named_columns
 from grisk_cli.formats.statistics.one_table import ORDER, StatisticsTable
@@ -17,8 +17,6 @@ from grisk_cli.rules import checked
 from grisk_cli.runtime.files import Path, display_name
 
 log = logging.getLogger(__name__)
-
-UNUSED_BY_METHODS = ("N", *P_COLUMNS)
 
 
 def read_statistics(

@@ -1,38 +1,35 @@
 """The sampler of the `joint` scheme: one Bayesian fit of all variants, which learns each one's mode of inheritance.
 
-A variant has no effect, or an additive, dominant or recessive one with one of several prior variances. The
-shares of these are learnt too. Case-control status comes from a liability with unit noise (probit).
+A variant has no effect, or an additive, dominant or recessive one. Case-control status comes from a liability with
+unit noise (probit).
 """
 
+import os
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from grisk_cli.data.copies import allele_frequency
 from grisk_cli.data.inheritance import CODINGS
 from grisk_cli.data.people import Trait
 from grisk_cli.errors import option
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.ploidy import is_autosomal
-from grisk_cli.kernels.gibbs import MODES, sweep
-from grisk_cli.runtime.parallel import ordered_map, settings
+from grisk_cli.kernels.gibbs import sweep
+from grisk_cli.kernels.mixture import SIZES
+from grisk_cli.methods.sampling.chains import CHAINS, learn, settle
+from grisk_cli.methods.sampling.prior import Prior, commonness
+from grisk_cli.runtime.parallel import settings, spans
 from grisk_cli.runtime.resources import require_memory
 from grisk_cli.stats.units import standard_deviation
 
-VARIANCES = np.array([1e-4, 1e-3, 1e-2, 5e-2])  # of a standardised effect, relative to the noise
 _CODINGS = np.array(list(CODINGS.values()))  # by copies of the minor allele
-# Each mode and size has Gamma prior odds against no effect, with these shapes (most traits are nearly additive) and
-# a rate at which its variants add up to about PRIOR_VARIANCE. So more variants do not imply a more heritable trait.
-PRIOR_SHAPES, PRIOR_VARIANCE = np.array([[1], [0.1], [0.1]]), 0.1
+_ROUNDS, _SWEEPS = 24, 304  # to learn the prior, and then for each chain
+_LARGEST = 0.1  # the variance of the largest effects, relative to the noise
 _REST = 8  # an unlikely variant is visited once in this many sweeps; which are unlikely is fixed after the burn-in
 _LEAST_CARRIERS = 5  # for a dominant or recessive mode to differ from the others
-
-
-@dataclass(frozen=True, eq=False)
-class Sampler:
-    chains: int = 4
-    sweeps: int = 400
-    burn_in: int = 96
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +40,13 @@ class Problem:
     basis: np.ndarray
 
 
+def _at_a_time() -> int:
+    """Problems whose chains keep the threads busy."""
+    return -(-settings.threads // CHAINS)
+
+
 def require_room(fileset: Fileset) -> None:
-    needed = len(fileset.variants) * (fileset.row_bytes + 16 + 400 * min(settings.threads, 4)) + 200e6
+    needed = len(fileset.variants) * (fileset.row_bytes + 16 + 600 * _at_a_time()) + 200e6
     require_memory(
         needed,
         f"a joint fit of {len(fileset.variants):,} variants",
@@ -66,115 +68,127 @@ def standardised_codings(counts: np.ndarray, additive_only: np.ndarray) -> np.nd
     return values * (usable / np.sqrt(np.maximum(squares, 1e-9)))[..., None]
 
 
-class _Chain:
-    def __init__(
-        self,
-        fileset: Fileset,
-        planes: np.ndarray,
-        problem: Problem,
-        counts: np.ndarray,
-        codings: np.ndarray,
-        rng: np.random.Generator,
-    ) -> None:
-        self._planes, self._rng, self._basis, self._binary = planes, rng, problem.basis, problem.trait.binary
-        self._places, outcome = fileset.columns[problem.trait.known], problem.trait.values[problem.trait.known]
-        self._codings, self._complete = codings, counts.sum(axis=1) == len(outcome)
-        self._included, self._residual = np.zeros((2, 64 * planes.shape[2]), np.float32)
-        self._included[self._places] = 1
-        self._states, self._effects = np.zeros(len(planes), np.int64), np.zeros(len(planes))
-        self.unit = 1.0 if self._binary else standard_deviation(outcome)
-        self._sign, self._noise = 2 * outcome - 1, 1.0
-        self._liability = np.zeros(len(outcome)) if self._binary else (outcome - outcome.mean()) / self.unit
-        self._residual[self._places] = self._liability
-        for _ in range(30):  # settle the covariates first, so that no variant stands in for them
-            self._redraw_people()
+class Design:
+    """One problem's variants as the kernel takes them. Its chains share them."""
 
-    def _redraw_people(self) -> None:
+    def __init__(self, fileset: Fileset, planes: np.ndarray, problem: Problem, additive: bool) -> None:
+        known, variants = problem.trait.known, np.arange(len(fileset.variants))
+        self.planes, self.problem, self.places = planes, problem, fileset.columns[known]
+        self.counts = counts = fileset.count(variants, fileset.subsets(known[None]))[:, 0]
+        values = standardised_codings(counts, ~is_autosomal(fileset.variants))[:, : 1 if additive else None]
+        products = (values * counts[:, None]) @ values.transpose(0, 2, 1)
+        self.codings = np.concatenate([values, products], axis=2, dtype=np.float32)
+        self.complete, self.commonness = (
+            counts.sum(axis=1) == known.sum(),
+            commonness(np.nan_to_num(allele_frequency(counts))),
+        )
+        self.included = np.zeros(64 * planes.shape[2], np.float32)
+        self.included[self.places] = 1
+
+
+class StudyChain:
+    def __init__(self, design: Design, rng: np.random.Generator) -> None:
+        self._design, self._rng, trait = design, rng, design.problem.trait
+        (count, modes, _), outcome = design.codings.shape, trait.values[trait.known]
+        self._states, self._effects = np.zeros(count, np.uint8), np.zeros(count)
+        self._z2, self._sums = np.zeros((count, modes), np.float32), np.zeros((count, modes + 2), np.float32)
+        self._turns, self._sweeps = [np.arange(count, dtype=np.int32)], 0  # the variants to visit, sweep by sweep
+        self._unit = 1.0 if trait.binary else standard_deviation(outcome)
+        self._sign, self._noise = 2 * outcome - 1, 1.0
+        self._liability = np.zeros(len(outcome)) if trait.binary else (outcome - outcome.mean()) / self._unit
+        self._residual, self._fitted = np.zeros_like(design.included), np.zeros(len(outcome))
+        self._residual[design.places] = self._liability
+        for _ in range(30):  # settle the covariates first, so that no variant stands in for them
+            self._redraw_people(0, 0)
+
+    def _redraw_people(self, penalty: float, effects: int) -> None:
         """The liabilities or the noise variance, and then the covariates' effects, which have a flat prior."""
-        rng, residual = self._rng, self._residual[self._places].astype(float)
-        if self._binary:
+        rng, places, basis = self._rng, self._design.places, self._design.problem.basis
+        residual = self._residual[places].astype(float)
+        fitted = self._liability - residual
+        self._fitted += fitted
+        if self._design.problem.trait.binary:
             from scipy.special import ndtr, ndtri
 
-            fitted = self._liability - residual
             residual = -self._sign * ndtri(
                 np.maximum((1 - rng.random(len(fitted))) * ndtr(self._sign * fitted), 1e-300)
             )
             self._liability = fitted + residual
         else:
-            active = np.flatnonzero(self._states)
-            penalty = (self._effects[active] ** 2 / VARIANCES[(self._states[active] - 1) % len(VARIANCES)]).sum()
-            self._noise = max((residual @ residual + penalty) / rng.chisquare(len(residual) + len(active)), 1e-9)
-        shift = self._basis @ residual / len(residual) + rng.normal(
-            0, (self._noise / len(residual)) ** 0.5, len(self._basis)
-        )
-        self._residual[self._places] = residual - shift @ self._basis
+            self._noise = max((residual @ residual + penalty) / rng.chisquare(len(residual) + effects), 1e-9)
+        shift = basis @ residual / len(residual) + rng.normal(0, (self._noise / len(residual)) ** 0.5, len(basis))
+        self._residual[places] = residual - shift @ basis
 
-    def run(self, sampler: Sampler) -> np.ndarray:
-        """(variants, modes) posterior mean effects: the average of each visit's conditional mean."""
-        rng, count = self._rng, len(self._planes)
-        sums, everyone = np.zeros((count, MODES + 2)), np.arange(count)
-        rates = 1 + count * VARIANCES / PRIOR_VARIANCE
-        priors = PRIOR_SHAPES / (2 * rates)
-        rounds = [everyone]  # the variants to visit, sweep by sweep
-        for number in range(sampler.sweeps):
-            if number in (sampler.burn_in // 4, sampler.burn_in // 2, sampler.burn_in):
-                chances = sums[:, MODES] / np.maximum(sums[:, MODES + 1], 1)
-                likely = chances > min(2 * chances.mean(), 0.2)
-                rounds = [everyone[likely | (everyone % _REST == turn)] for turn in range(_REST)]
-                sums[:] = 0
-            visits = rounds[number % len(rounds)]
-            sweep(
-                self._planes,
-                self._codings,
-                self._complete,
-                visits,
-                rng.random(len(visits)),
-                rng.standard_normal(len(visits)),
-                priors,
-                VARIANCES,
-                self._noise,
-                self._included,
-                self._residual,
-                self._states,
-                self._effects,
-                sums,
-            )
-            self._redraw_people()
-            in_use = np.bincount(self._states, minlength=1 + priors.size)[1:].reshape(MODES, -1)
-            latent = rng.gamma(count) / (1 + priors.sum())  # given it, each prior odds is a Gamma draw
-            priors = np.maximum(rng.gamma(PRIOR_SHAPES + in_use) / (rates + latent), 1e-30)
-        return sums[:, :MODES] / sums[:, MODES + 1 :] * self.unit
+    def sample(self, prior: Prior, sweeps: int) -> None:
+        design, rng, factors = self._design, self._rng, prior.factors(self._design.commonness)
+        given = design.planes, design.codings, design.complete, factors, prior.odds, prior.sizes
+        state = design.included, self._residual, self._states, self._effects, self._z2, self._sums
+        for _ in range(sweeps):
+            visits = self._turns[self._sweeps % len(self._turns)]
+            sweep(*given, visits, rng.random(len(visits)), rng.standard_normal(len(visits)), self._noise, *state)
+            active = np.flatnonzero(self._states != 0)
+            variances = prior.sizes[self._states[active] % SIZES] * factors[active]
+            self._redraw_people((self._effects[active] ** 2 / variances).sum(), len(active))
+            self._sweeps += 1
+
+    def forget(self) -> None:
+        """The variants that have been unlikely are from now on visited in turns."""
+        chances, everyone = (
+            self._sums[:, -2] / np.maximum(self._sums[:, -1], 1),
+            np.arange(len(self._sums), dtype=np.int32),
+        )
+        likely = chances > min(2 * chances.mean(), 0.2)
+        self._turns = [everyone[likely | (everyone % _REST == turn)] for turn in range(_REST)]
+        self._sums[:] = self._fitted[:] = self._sweeps = 0
+
+    def evidence(self, prior: Prior) -> np.ndarray:
+        precisions = self._design.codings[..., 3:].diagonal(axis1=1, axis2=2)
+        return prior.evidence(self._z2, precisions, self._design.commonness)
+
+    @staticmethod
+    def covariances(chains: Sequence["StudyChain"]) -> np.ndarray:
+        basis = chains[0]._design.problem.basis
+        scores = np.array([chain._fitted / chain._sweeps for chain in chains])
+        scores -= scores @ basis.T @ basis / basis.shape[1]
+        return scores @ scores.T / chains[0]._noise
+
+    @property
+    def weights(self) -> np.ndarray:
+        """(variants, 3) posterior means: the average of each visit's conditional mean."""
+        means = self._sums[:, :-2] / self._sums[:, -1:].astype(float) * self._unit
+        return (means[..., None] * self._design.codings[..., :3]).sum(axis=1)
 
 
 def fit_joint(
-    fileset: Fileset,
-    problems: Sequence[Problem],
-    inheritance: str | None = None,
-    seed: int = 1,
-    sampler: Sampler | None = None,
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each problem, (variants, 3) weights and counts by copies of the first allele.
+    fileset: Fileset, problems: Sequence[Problem], inheritance: str | None = None, seed: int = 1, effort: int = 1
+) -> Iterator[tuple[np.ndarray, np.ndarray, dict[str, str]]]:
+    """For each problem, (variants, 3) weights and counts by copies of the first allele, and lines for the header.
 
     All share one copy of the genotypes.
     """
-    sampler = sampler or Sampler()
     require_room(fileset)
-    variants = np.arange(len(fileset.variants))
-    planes = fileset.planes(variants, np.ones(len(fileset.people), bool))
-    all_counts = fileset.count(variants, fileset.subsets(np.array([problem.trait.known for problem in problems])))
-    additive_only = ~is_autosomal(fileset.variants) | (inheritance == "additive")
-
-    def run(job: tuple[int, int]) -> np.ndarray:
-        problem, counts = problems[job[0]], all_counts[:, job[0]]
-        values = standardised_codings(counts, additive_only) * problem.trait.known.sum() ** 0.5
-        codings = np.concatenate(
-            [values, (values * counts[:, None]) @ values.transpose(0, 2, 1)], axis=2, dtype=np.float32
-        )
-        means = _Chain(fileset, planes, problem, counts, codings, np.random.default_rng([seed, *job])).run(sampler)
-        return (means[..., None] * codings[..., :3]).sum(axis=1)
-
-    chains = ordered_map(
-        run, [(number, chain) for number in range(len(problems)) for chain in range(sampler.chains)], "Sampling"
-    )
-    for number in range(len(problems)):
-        yield np.mean([next(chains) for _ in range(sampler.chains)], axis=0), all_counts[:, number]
+    planes = fileset.planes(np.arange(len(fileset.variants)), np.ones(len(fileset.people), bool))
+    for part in spans(len(problems), _at_a_time()):
+        designs = [Design(fileset, planes, problem, inheritance == "additive") for problem in problems[part]]
+        chains = [
+            [StudyChain(design, np.random.default_rng([seed, number, chain])) for chain in range(CHAINS)]
+            for number, design in enumerate(designs, part.start)
+        ]
+        priors = [Prior.first(_LARGEST * len(design.places), design.codings.shape[1]) for design in designs]
+        priors = learn(priors, [[(chain, 1 / CHAINS) for chain in own] for own in chains], _ROUNDS)
+        agreements = settle(priors, chains, effort * _SWEEPS, "Sampling")
+        for design, own, prior, agreement in zip(designs, chains, priors, agreements, strict=True):
+            convergence = agreement.require(
+                f"a few variants may determine the trait; use {option('scheme', 'logistic')}"
+            )
+            about = {"convergence": convergence, "frequency_power": f"{prior.power:.2f}"}
+            if os.environ.get("KV"):
+                print(
+                    about,
+                    agreement,
+                    own[0]._sweeps,
+                    (prior.odds[:, 1:] * len(planes)).round(1),
+                    prior.sizes[1],
+                    file=sys.stderr,
+                )
+            yield np.mean([chain.weights for chain in own], axis=0), design.counts, about

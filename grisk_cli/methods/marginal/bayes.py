@@ -19,20 +19,9 @@ from grisk_cli.runtime.parallel import spans
 log = logging.getLogger(__name__)
 _SIZES = np.array([0.25, 1, 4, 16, 64, 256, 2048])  # an effect's prior variance, in units of its sampling variance
 _SHRINKAGE = _SIZES / (1 + _SIZES)
+NOTHING_PREDICTS = "nothing predicts: the statistics are as chance would give, so every weight is 0"
 _CELLS = 48  # along each mode's z, finest near 0
 _CLEAR_GAIN = 4.0  # in log likelihood over no effects at all, which chance gives about one scan in a hundred
-
-
-def _additive_z(statistics: Statistics) -> np.ndarray:
-    """|z| from the standard error, or else from P."""
-    columns = statistics.columns
-    with np.errstate(divide="ignore", invalid="ignore"):
-        z = np.abs(columns["BETA"] / columns["SE"])
-    if (lacking := ~np.isfinite(z) & (statistics.fitted)).any():
-        from scipy.special import ndtri_exp
-
-        z[lacking] = -ndtri_exp(-np.minimum(columns["NEG_LOG10_P"][lacking], 1e6) * np.log(10) - np.log(2))
-    return z
 
 
 def _mode_effects(statistics: Statistics) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
@@ -48,7 +37,7 @@ def _mode_effects(statistics: Statistics) -> Iterator[tuple[str, np.ndarray, np.
 
 def _modes(statistics: Statistics, with_weights: bool = True) -> tuple[np.ndarray, np.ndarray]:
     """(modes, variants) |z| and (modes, variants, 3) unshrunk weights. Without counts, every mode is additive."""
-    z, weights = [np.nan_to_num(_additive_z(statistics))], [additive(statistics)] if with_weights else []
+    z, weights = [np.nan_to_num(np.abs(statistics.z))], [additive(statistics)] if with_weights else []
     for mode, effect, own in _mode_effects(statistics):
         known = np.isfinite(effect)
         z.append(np.where(known, own, z[0]))
@@ -88,7 +77,7 @@ def _cells(statistics: Statistics) -> tuple[np.ndarray, np.ndarray]:
     totals: Any = 0
     for part in spans(len(statistics), 1 << 17):
         chunk = statistics[part]
-        z = _modes(chunk, with_weights=False)[0].compress(chunk.fitted & np.isfinite(_additive_z(chunk)), axis=1)
+        z = _modes(chunk, with_weights=False)[0].compress(chunk.fitted & np.isfinite(chunk.z), axis=1)
         steps = np.minimum(np.sqrt(z) * 10, _CELLS - 1).astype(np.int32)
         cells = np.ravel_multi_index(tuple(steps), (_CELLS,) * len(z))
         totals = totals + np.array(
@@ -122,5 +111,5 @@ def bayes(training: Training) -> WeightModel:
             f"bayes: the fitted mixture gives {1 - mixture.shares[0]:.2%} of {mixture.variants:,} variants an effect"
         )
     else:
-        log.warning("nothing predicts: the statistics are as chance would give, so every weight is 0")
+        log.warning(NOTHING_PREDICTS)
     return weight_model(selection, mixture.weights(selection.statistics), "bayes")

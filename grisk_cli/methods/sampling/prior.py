@@ -1,0 +1,92 @@
+"""The one prior for effects: none, or a normal one from a ladder of variances, in one of some modes of inheritance.
+
+Variances are those of a standardised effect, as multiples of its sampling variance. The odds of each, the ladder's
+scale, and the power of 2pq that multiplies it are learnt.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+import numpy as np
+
+from grisk_cli.kernels.mixture import SIZES, slopes
+from grisk_cli.runtime.parallel import spans
+
+_RUNGS = SIZES - 1
+_SMALLEST = 0.3  # effects below this act only as a crowd, which a few of this size stand for
+_USUAL_POWER, _POWER_SD, _SCALE_SD = 0.5, 0.3, 0.7
+_OTHER_MODES = -2.5  # their usual log odds against the additive one
+_PSEUDO_EFFECTS, _PSEUDO_NULLS = 0.5, 5
+
+
+def commonness(frequency: np.ndarray) -> np.ndarray:
+    """log 2pq, about that of a typical common variant."""
+    return np.log(np.maximum(2 * frequency * (1 - frequency), 1e-3) / 0.25).astype(np.float32)
+
+
+@cache
+def _penalty(modes: int) -> tuple[np.ndarray, np.ndarray]:
+    """The precision and mean of a normal prior on the parameters.
+
+    Log odds bend little along the ladder, and those of the other modes run beside the additive ones.
+    """
+    rungs = np.eye(modes * _RUNGS + 2)
+    additive, scale, power = rungs[:_RUNGS], rungs[-2], rungs[-1]
+    terms = [np.diff(additive, 2, axis=0), scale / _SCALE_SD, power / _POWER_SD]
+    for mode in range(1, modes):
+        gaps = rungs[mode * _RUNGS : (mode + 1) * _RUNGS] - additive
+        terms += [np.diff(gaps, axis=0), gaps.mean(axis=0) / 1.5]
+    mean = np.r_[np.zeros(_RUNGS), np.full((modes - 1) * _RUNGS, _OTHER_MODES), 0, _USUAL_POWER]
+    return np.vstack(terms).T @ np.vstack(terms), mean
+
+
+@dataclass(eq=False)
+class Prior:
+    ladder: np.ndarray
+    parameters: np.ndarray  # in the order of `kernels.mixture.slopes`
+    odds: np.ndarray = field(init=False)
+    sizes: np.ndarray = field(init=False)
+
+    def __post_init__(self) -> None:
+        odds = np.exp(self.parameters[:-2]).reshape(-1, _RUNGS)
+        self.odds = np.column_stack([np.arange(len(odds)) == 0, odds]).astype(np.float32)
+        self.sizes = np.append(0, self.ladder * np.exp(self.parameters[-2])).astype(np.float32)
+
+    @staticmethod
+    def first(largest: float, modes: int = 1) -> "Prior":
+        """With a ladder that reaches the `largest` squared z to be expected."""
+        ladder = np.geomspace(_SMALLEST, max(largest, 100), _RUNGS)
+        return Prior(
+            ladder, _penalty(modes)[1] + np.r_[np.tile(np.log(0.02 * (ladder / _SMALLEST) ** -1.2), modes), 0, 0]
+        )
+
+    @property
+    def power(self) -> float:
+        return float(self.parameters[-1])
+
+    def factors(self, commonness: np.ndarray) -> np.ndarray:
+        return np.exp(np.float32(self.power) * commonness)
+
+    def evidence(self, z2: np.ndarray, precisions: np.ndarray, commonness: np.ndarray) -> np.ndarray:
+        """The products of the slopes, summed over variants, from each one's (variants, modes) fit given the others."""
+        scales, total = precisions * self.factors(commonness)[:, None], np.zeros((len(self.parameters) + 1,) * 2)
+        for part in spans(len(z2), 4096):
+            each = slopes(z2[part], scales[part], commonness[part], self.odds, self.sizes)
+            total += each.T @ each
+        return total
+
+    def step(self, evidence: np.ndarray) -> np.ndarray:
+        """Newton's, on the likelihood with each variant's own effect summed out.
+
+        Its slope is on average that of the whole likelihood. Redrawing the odds from counts of effects would take
+        thousands of sweeps to do the same, where most effects are too small to see.
+        """
+        precision, mean = _penalty(len(self.odds))
+        shares = (self.odds[:, 1:] / self.odds.sum()).ravel()
+        slope = evidence[-1, :-1] - precision @ (self.parameters - mean)
+        slope[:-2] += _PSEUDO_EFFECTS / len(shares) - _PSEUDO_NULLS * shares
+        step = np.linalg.solve(evidence[:-1, :-1] + precision + 0.3 * np.eye(len(slope)), slope)
+        return step / max(1, np.abs(step).max())
+
+    def at(self, parameters: np.ndarray) -> "Prior":
+        return replace(self, parameters=parameters)

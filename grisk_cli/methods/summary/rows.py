@@ -1,0 +1,135 @@
+"""Which rows of the statistics the fit takes: the common, well-measured ones, without near-copies."""
+
+import logging
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from grisk_cli.data.copies import allele_frequency, oriented
+from grisk_cli.data.statistics import Statistics
+from grisk_cli.errors import GriskError, counted, option
+from grisk_cli.genotypes.filters import apply_tests
+from grisk_cli.genotypes.ploidy import is_haploid
+from grisk_cli.methods.choice import Choice
+from grisk_cli.methods.selection import candidates
+from grisk_cli.methods.sites import PanelSites
+from grisk_cli.methods.summary.precision import Precision, Scale
+from grisk_cli.population.clumping import by_linkage
+from grisk_cli.population.panel import Panel
+from grisk_cli.runtime.parallel import ordered_map, spans
+
+log = logging.getLogger(__name__)
+_LEAST_MAF, _LEAST_COPIES, _LEAST_INFO, _LEAST_CALLED = 0.01, 5, 0.6, 0.8
+_LEAST_SHARE, _MOST_SHARE = 0.3, 3  # of the usual precision
+_LOUD = 30  # the squared z of a variant that is worth keeping though rare, and before its copies
+_MOST_FST = 0.04  # Finns are 0.007 from other Europeans, and East Asians 0.1
+_MOST_PER_MB, _COPIES_R2, _COPIES_KB = 700, (0.95, 0.9, 0.8, 0.6), 50
+_STRETCH = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """In genome order. Signs are for the panel's first allele."""
+
+    numbers: np.ndarray  # in the statistics
+    places: np.ndarray  # in the panel
+    sites: np.ndarray  # the chromosome in the high bits, and the position
+    frequency: np.ndarray  # of A1
+    z: np.ndarray  # as if every row had the usual precision
+    shares: np.ndarray  # of that precision
+    units: np.ndarray  # the effect of A1 that a z of 1 stands for
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, part: slice | np.ndarray) -> "Rows":
+        return Rows(*(column[part] for column in vars(self).values()))
+
+    @property
+    def per_megabase(self) -> float:
+        """Gaps count for little, and variants without a position are far apart."""
+        gaps = np.diff(self.sites)
+        return 1e6 * len(gaps) / (1 + np.where(self.sites[1:] % 2**32 > 0, gaps.clip(0, 100_000), 100_000).sum())
+
+
+def _in_panel(sites: PanelSites, numbers: np.ndarray, panel: Panel) -> tuple[np.ndarray, np.ndarray]:
+    """The frequency of A1, and the number of calls."""
+    places, swapped = sites.places(numbers)
+    counts = panel.fileset.count(places, panel.fileset.subsets(np.ones((1, panel.people), bool)))[:, 0]
+    return allele_frequency(oriented(counts, swapped)), counts.sum(axis=1)
+
+
+def _require_same_ancestry(stated: np.ndarray, seen: np.ndarray, calls: np.ndarray, name: str) -> None:
+    """By Hudson's Fst."""
+    if (known := np.isfinite(stated + seen)).sum() < 100:
+        return
+    stated, seen, calls = stated[known], seen[known], calls[known]
+    between = stated * (1 - seen) + seen * (1 - stated)
+    if (fst := ((stated - seen) ** 2 - seen * (1 - seen) / (2 * calls - 1)).sum() / between.sum()) > _MOST_FST:
+        raise GriskError(
+            f"{name} is not of the study's ancestry: its allele frequencies differ by an Fst of {fst:.2f}, so its "
+            f"linkage would mislead. Use a panel like the study's people, or choose them with {option('keep')}. "
+            f"If the table's frequencies are not the study's, give {option('columns', 'A1_FREQ=none')}"
+        )
+
+
+def _thinned(rows: Rows, panel: Panel) -> Rows:
+    """Of each set of near-copies, the best measured; or the strongest, where one is significant."""
+    for most_r2 in _COPIES_R2:
+        if len(rows) < 1000 or rows.per_megabase <= _MOST_PER_MB:
+            break
+        z2 = rows.z**2 * rows.shares
+        order = np.argsort(-np.where(z2 > _LOUD, z2, rows.shares.round(1)), kind="stable")
+        rows = rows[np.sort(order[by_linkage(panel.fileset, rows.places[order], _COPIES_KB, most_r2)])]
+    return rows
+
+
+def choose_rows(sites: PanelSites, choice: Choice, panel: Panel) -> tuple[Rows, Scale]:
+    """A stretch of the genome at a time, so that ten million rows need little more memory than their table."""
+    statistics, variants = sites.statistics, panel.fileset.variants
+    numbers = sites.distinct(candidates(choice, sites, is_haploid)).astype(np.int32)
+    axis = variants.sites()
+    numbers = numbers[np.argsort(axis[sites.places(numbers)[0]], kind="stable")]
+    sample = numbers[:: len(numbers) // 50_000 + 1]
+    seen, calls = _in_panel(sites, sample, panel)
+    _require_same_ancestry(statistics.columns["A1_FREQ"][sample], seen, calls, panel.fileset.name)
+    scale = Scale.of(_on_panel(sites, sample, seen))
+
+    def measure(part: slice) -> tuple[Rows, dict[str, np.ndarray], int]:
+        seen, calls = _in_panel(sites, numbers[part], panel)
+        some, (places, swapped) = _on_panel(sites, numbers[part], seen), sites.places(numbers[part])
+        precision, frequency = Precision.of(some, scale), some.columns["A1_FREQ"]
+        minor = 0.5 - np.maximum(np.abs(seen - 0.5), np.abs(frequency - 0.5))
+        common = (minor >= (choice.maf or _LEAST_MAF) - 1e-12) | (precision.z**2 > _LOUD)
+        tests = {
+            "the fit leaves out Y and MT": ~is_haploid(some.variants),
+            "no standard error or P": np.isfinite(precision.z * precision.units),
+            f"called in under {_LEAST_CALLED:.0%} of the panel": calls >= _LEAST_CALLED * panel.people,
+            "rare in the study or the panel": common & ((1 - 2 * np.abs(seen - 0.5)) * calls > _LEAST_COPIES - 0.5),
+            "far less or more precise than the rest": (precision.shares > _LEAST_SHARE)
+            & (precision.shares < _MOST_SHARE),
+        }
+        if choice.min_info is None and "INFO" in some.columns:
+            tests[f"INFO under {_LEAST_INFO}"] = ~(some.columns["INFO"] < _LEAST_INFO)
+        signs, kept = np.where(swapped, -1, 1), np.logical_and.reduce([*tests.values()])
+        measures = (signs * precision.z / np.sqrt(precision.shares), precision.shares, signs * precision.units)
+        rows = Rows(numbers[part], places, axis[places], frequency, *(one.astype(np.float32) for one in measures))
+        return _thinned(rows[kept], panel), tests, int((precision.corrected & kept).sum())
+
+    parts, tests, corrected = zip(
+        *ordered_map(measure, spans(len(numbers), _STRETCH), "Choosing variants"), strict=True
+    )
+    passed = apply_tests({name: np.concatenate([one[name] for one in tests]) for name in tests[0]}, len(numbers))
+    rows = Rows(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+    if copies := len(passed) - len(rows):
+        log.info(f"dropped {counted(copies, 'variant')} (near-copies of others)")
+    if sum(corrected) > len(passed) / 100:
+        log.info(f"took the precision of {counted(sum(corrected), 'row')} from the standard error, which contradicts N")
+    return rows, scale
+
+
+def _on_panel(sites: PanelSites, numbers: np.ndarray, seen: np.ndarray) -> Statistics:
+    """These rows, with the panel's variants, and its frequencies where the table has none."""
+    some = sites.statistics[numbers]
+    frequency = np.where(np.isnan(some.columns["A1_FREQ"]), seen, some.columns["A1_FREQ"])
+    return replace(some, variants=sites.variants(numbers), columns=some.columns | {"A1_FREQ": frequency})

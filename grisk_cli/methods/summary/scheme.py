@@ -1,0 +1,87 @@
+"""The `ld` scheme, from its checks to its model."""
+
+import logging
+import os
+from dataclasses import replace
+
+import numpy as np
+
+from grisk_cli.data.inheritance import COPIES
+from grisk_cli.data.models import WeightModel
+from grisk_cli.errors import GriskError, counted, option
+from grisk_cli.genotypes.matching import LEAST_PEOPLE
+from grisk_cli.methods.marginal.bayes import NOTHING_PREDICTS
+from grisk_cli.methods.marginal.weights import weight_model
+from grisk_cli.methods.selection import Selection
+from grisk_cli.methods.sites import PanelSites
+from grisk_cli.methods.summary.likelihood import Likelihood
+from grisk_cli.methods.summary.noise import learn_noise, misfit
+from grisk_cli.methods.summary.precision import Scale
+from grisk_cli.methods.summary.rows import Rows, choose_rows
+from grisk_cli.methods.summary.sampler import Posterior, sample_effects
+from grisk_cli.methods.training import Training
+from grisk_cli.population.panel import Panel, cut_blocks
+
+log = logging.getLogger(__name__)
+_BLOCK_MB, _BLOCK_SIZES = 0.7, (300, 500)  # a block's least length, and the bounds of that in variants
+_MOST_DISTRUSTED = 0.03
+_MOST_HERITABILITY = 1.2  # above 1, for the estimate's own error
+
+
+def ld(training: Training) -> WeightModel:
+    fileset = training.panel
+    if len(fileset.people) < LEAST_PEOPLE:
+        raise GriskError(
+            f"{fileset.name} has {counted(len(fileset.people), 'person')}, too few to show linkage; "
+            f"a panel needs {LEAST_PEOPLE}, and should have about 500"
+        )
+    sites, panel = PanelSites(training.scan, fileset), Panel(fileset)
+    rows, scale = choose_rows(sites, training.choice, panel)
+    scores, severed = panel.survey(rows.places)
+    blocks = cut_blocks(severed, rows.sites >> 33, int(np.clip(_BLOCK_MB * rows.per_megabase, *_BLOCK_SIZES)))
+    if (noise := learn_noise(rows, scores, blocks, panel)) is None:
+        log.warning(NOTHING_PREDICTS)
+        return _model(sites, rows, np.zeros(len(rows)), {"heritability": "0", "effects": "0"})
+    likelihood = Likelihood(rows, panel, noise)
+    posterior, prior = sample_effects(rows, blocks, likelihood, panel, training.seed, training.effort)
+    about = _checked(posterior, scale, panel) | {"panel_worth": f"{1 / noise.error:.0f}"}
+    about |= {"frequency_power": f"{prior.power:.2f}", "seed": str(training.seed)}
+    if os.environ.get("KV"):
+        log.warning(f"{about} {prior.odds[0, 1:] * len(rows)} {prior.sizes[1]}")
+    return _model(sites, rows[posterior.trusted], posterior.means[posterior.trusted], about)
+
+
+def _checked(posterior: Posterior, scale: Scale, panel: Panel) -> dict[str, str]:
+    """What the fit says about itself, for stderr and the model's header."""
+    count, distrusted = len(posterior.means), int((~posterior.trusted).sum())
+    if distrusted > _MOST_DISTRUSTED * count + 5:
+        raise GriskError(misfit(f"{distrusted / count:.0%} of the rows are contradicted by their neighbours", panel))
+    about = {"effects": f"{posterior.effects:.0f}", "distrusted": str(distrusted)}
+    about["convergence"] = posterior.agreement.require("the panel may not fit the statistics")
+    found = f"about {posterior.effects:,.0f} of {count:,} variants have an effect"
+    if not scale.people > 0:
+        log.info(f"ld: {found}; their heritability needs {option('n', 'N')}, which the weights do not")
+    elif (heritability := posterior.variance / scale.people) > _MOST_HERITABILITY:
+        raise GriskError(
+            f"a study of {scale.people:,.0f} people cannot hold this much signal: the heritability would be "
+            f"{heritability:.1f}. Give the true size with {option('n', 'N')} and {option('columns', 'N=none')}"
+        )
+    else:
+        basis = (
+            "with as many cases as controls"
+            if scale.binary
+            else f"and a trait SD of {scale.errors[0] * scale.people**0.5:.3g}"
+        )
+        log.info(f"ld: heritability {heritability:.3g}, for {scale.people:,.0f} people {basis}; {found}")
+        about = {"heritability": f"{heritability:.3g}", "n": f"{scale.people:.0f}"} | about
+    log.info(f"ld: distrusted {counted(distrusted, 'row')} that their neighbours contradict")
+    return about
+
+
+def _model(sites: PanelSites, rows: Rows, means: np.ndarray, about: dict[str, str]) -> WeightModel:
+    """With the variants that add the most variance first."""
+    order = np.argsort(-np.abs(means), kind="stable")
+    statistics, frequency = sites.chosen(rows.numbers[order]), rows.frequency[order]
+    statistics = replace(statistics, columns={"A1_FREQ": statistics.columns["A1_FREQ"]})
+    weights = (means * rows.units)[order, None] * COPIES + 0.0
+    return weight_model(Selection(statistics, about, frequency), weights, "ld")
