@@ -69,6 +69,11 @@ def splat(element: Any, value: float, lanes: int) -> Any:
     return ir.Constant(ir.VectorType(element, lanes), [value] * lanes)
 
 
+def broadcast(builder: Any, value: Any, lanes: int) -> Any:
+    zeros = splat(value.type, 0, lanes)
+    return builder.shuffle_vector(builder.insert_element(zeros, value, _I64(0)), zeros, splat(ir.IntType(32), 0, lanes))
+
+
 @intrinsic
 def tally_people(typing_context: Any, tile: Any, people: Any, start: Any, stop: Any, tallies: Any) -> Any:
     """For 64 variants at once, count the low bits, high bits and both among people[start:stop], at most 255.
@@ -85,10 +90,7 @@ def tally_people(typing_context: Any, tile: Any, people: Any, start: Any, stop: 
             )
             offset = builder.shl(builder.lshr(person, _I64(2)), _I64(6))
             codes = builder.load(pointer_to(context, builder, tile, args[0], offset, vector), align=1)
-            shift = builder.insert_element(
-                splat(_I64, 0, LANES), builder.shl(builder.and_(person, _I64(3)), _I64(1)), _I64(0)
-            )
-            codes = builder.lshr(codes, builder.shuffle_vector(shift, shift, splat(ir.IntType(32), 0, LANES)))
+            codes = builder.lshr(codes, broadcast(builder, builder.shl(builder.and_(person, _I64(3)), _I64(1)), LANES))
             low, high = builder.and_(codes, ones), builder.and_(builder.lshr(codes, splat(_I64, 1, LANES)), ones)
             for total, bits in zip(sums, (low, high, builder.and_(low, high)), strict=True):
                 builder.store(builder.add(builder.load(total), bits), total)
@@ -142,6 +144,34 @@ def sum_by_bits(
         return context.make_tuple(builder, signature.return_type, results)
 
     return types.UniTuple(types.float64, 3)(values, planes, types.int64, types.int64, types.int64, count), generate
+
+
+@intrinsic
+def subtract_by_bits(typing_context: Any, values: Any, planes: Any, low_at: Any, included: Any, changes: Any) -> Any:
+    """From float32 `values`, take the one of three `changes` for each person's copies of the first allele.
+
+    `included` has a bit for each person, in as many uint64 words as a plane. The high plane follows the low one.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        zero, short, flags = splat(ir.FloatType(), 0, 16), ir.IntType(16), ir.VectorType(ir.IntType(1), 16)
+        words = context.make_array(included)(context, builder, args[3]).nitems
+        none, one, two = (broadcast(builder, builder.extract_value(args[4], copies), 16) for copies in range(3))
+        starts = [
+            pointer_to(context, builder, planes, args[1], at, short) for at in (args[2], builder.add(args[2], words))
+        ]
+        starts.append(pointer_to(context, builder, included, args[3], _I64(0), short))
+        with cgutils.for_range(builder, builder.shl(words, _I64(2))) as loop:
+            low, high, wanted = (
+                builder.bitcast(builder.load(builder.gep(start, [loop.index])), flags) for start in starts
+            )
+            pointer = pointer_to(context, builder, values, args[0], builder.shl(loop.index, _I64(4)), zero.type)
+            change = builder.select(high, builder.select(low, none, one), builder.select(low, zero, two))
+            before = builder.load(pointer, align=4)
+            builder.store(builder.select(wanted, builder.fsub(before, change), before), pointer, align=4)
+        return context.get_dummy_value()
+
+    return types.void(values, planes, types.int64, included, changes), generate
 
 
 @inline

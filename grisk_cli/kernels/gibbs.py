@@ -10,22 +10,9 @@ import math
 
 import numpy as np
 
-from grisk_cli.kernels.bits import sum_by_bits
-from grisk_cli.kernels.jit import kernel, summing_kernel
+from grisk_cli.kernels.bits import subtract_by_bits, sum_by_bits
+from grisk_cli.kernels.jit import kernel
 from grisk_cli.kernels.mixture import SIZES, peak_of, pick, shrinkage_of, weigh
-
-
-@summing_kernel
-def _subtract(planes: np.ndarray, row: int, change: np.ndarray, included: np.ndarray, residual: np.ndarray) -> None:
-    """Take each included person's class's `change` from the residual. `planes` is viewed as 32-bit words."""
-    none, one, two = change[0], change[1], change[2]
-    lanes = len(residual) // planes.shape[2]
-    for word in range(planes.shape[2]):
-        low, high = planes[row, 0, word], planes[row, 1, word]
-        for lane in range(lanes):
-            bit, at = np.uint32(np.uint32(1) << np.uint32(lane & 31)), np.uint64(32 * word + lane)
-            value = (none if low & bit else one) if high & bit else (np.float32(0) if low & bit else two)
-            residual[at] -= value * included[at]
 
 
 @kernel
@@ -53,7 +40,7 @@ def sweep(
     are added each mode's conditional mean effect, the chance of any, and 1.
     """
     modes, words = len(odds), planes.shape[2]
-    total, halves = residual.astype(np.float64).sum(), planes.view(np.uint32)
+    total = residual.astype(np.float64).sum()
     dots, shrunk, chances, change = np.empty(modes), np.empty(modes), np.empty_like(odds), np.empty(3, np.float32)
     for turn in range(len(visits)):
         v = visits[turn]
@@ -88,5 +75,5 @@ def sweep(
         if effect or effects[v]:
             for copies in range(3):
                 change[copies] = effect * codings[v, mode, copies] - effects[v] * codings[v, old_mode, copies]
-            _subtract(halves, v, change, included, residual)
+            subtract_by_bits(residual, planes, 2 * v * words, included, (change[0], change[1], change[2]))
             states[v], effects[v] = state * (effect != 0), effect

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from grisk_cli.kernels.bits import pointer_to, splat
+from grisk_cli.kernels.bits import broadcast, pointer_to, splat
 from grisk_cli.kernels.jit import inline, kernel
 
 SIZES = 8
@@ -56,10 +56,7 @@ def weigh(typing_context: Any, odds: Any, sizes: Any, mode: Any, scale: Any, z2:
         at = builder.mul(args[2], args[2].type(SIZES))
         prior = builder.load(pointer_to(context, builder, odds, args[0], at, _FLOATS), align=4)
         variances = builder.load(pointer_to(context, builder, sizes, args[1], at.type(0), _FLOATS), align=4)
-        scales, squares, peaks = (
-            builder.shuffle_vector(builder.insert_element(_every(0), one, _INT(0)), _every(0), splat(_INT, 0, SIZES))
-            for one in args[3:6]
-        )
+        scales, squares, peaks = (broadcast(builder, one, SIZES) for one in args[3:6])
         ratio = builder.fmul(variances, scales)
         noise = builder.fdiv(_every(1), builder.fadd(ratio, _every(1)))
         shrinkage = builder.fmul(ratio, noise)

@@ -26,7 +26,7 @@ from grisk_cli.runtime.resources import require_memory
 from grisk_cli.stats.units import standard_deviation
 
 _CODINGS = np.array(list(CODINGS.values()))  # by copies of the minor allele
-_ROUNDS, _SWEEPS = 24, 304  # to learn the prior, and then for each chain
+_ROUNDS, _SWEEPS = 24, 336  # to learn the prior, and then for each chain
 _LARGEST = 0.1  # the variance of the largest effects, relative to the noise
 _REST = 8  # an unlikely variant is visited once in this many sweeps; which are unlikely is fixed after the burn-in
 _LEAST_CARRIERS = 5  # for a dominant or recessive mode to differ from the others
@@ -82,8 +82,15 @@ class Design:
             counts.sum(axis=1) == known.sum(),
             commonness(np.nan_to_num(allele_frequency(counts))),
         )
-        self.included = np.zeros(64 * planes.shape[2], np.float32)
-        self.included[self.places] = 1
+        self.included = np.packbits(np.isin(np.arange(64 * planes.shape[2]), self.places), bitorder="little").view(
+            np.uint64
+        )
+
+
+def _aligned_zeros(count: int) -> np.ndarray:
+    """Starting on a cache line, so that no vector of the kernel straddles two."""
+    space = np.zeros(count + 16, np.float32)
+    return space[-space.ctypes.data % 64 // 4 :][:count]
 
 
 class StudyChain:
@@ -96,7 +103,7 @@ class StudyChain:
         self._unit = 1.0 if trait.binary else standard_deviation(outcome)
         self._sign, self._noise = 2 * outcome - 1, 1.0
         self._liability = np.zeros(len(outcome)) if trait.binary else (outcome - outcome.mean()) / self._unit
-        self._residual, self._fitted = np.zeros_like(design.included), np.zeros(len(outcome))
+        self._residual, self._fitted = _aligned_zeros(64 * len(design.included)), np.zeros(len(outcome))
         self._residual[design.places] = self._liability
         for _ in range(30):  # settle the covariates first, so that no variant stands in for them
             self._redraw_people(0, 0)
@@ -174,7 +181,9 @@ def fit_joint(
             [StudyChain(design, np.random.default_rng([seed, number, chain])) for chain in range(CHAINS)]
             for number, design in enumerate(designs, part.start)
         ]
-        priors = [Prior.first(_LARGEST * len(design.places), design.codings.shape[1]) for design in designs]
+        priors = [
+            Prior.first(len(planes), _LARGEST * len(design.places), design.codings.shape[1]) for design in designs
+        ]
         priors = learn(priors, [[(chain, 1 / CHAINS) for chain in own] for own in chains], _ROUNDS)
         agreements = settle(priors, chains, effort * _SWEEPS, "Sampling")
         for design, own, prior, agreement in zip(designs, chains, priors, agreements, strict=True):

@@ -13,10 +13,13 @@ from grisk_cli.kernels.mixture import SIZES, slopes
 from grisk_cli.runtime.parallel import spans
 
 _RUNGS = SIZES - 1
-_SMALLEST = 0.3  # effects below this act only as a crowd, which a few of this size stand for
+_SMALLEST = 0.5  # effects below this act only as a crowd, which a few of this size stand for
+_FIRST_COUNTS = np.array([50, 100, 100, 20, 2.5, 0.25, 0.025])  # of effects on each rung, before any learning
 _USUAL_POWER, _POWER_SD, _SCALE_SD = 0.5, 0.3, 0.7
-_OTHER_MODES = -2.5  # their usual log odds against the additive one
-_PSEUDO_EFFECTS, _PSEUDO_NULLS = 0.5, 5
+_BEND_SD = 4  # of the log odds along the ladder; a stiffer line cannot follow effects that are all of about one size
+_OTHER_MODES, _OTHER_MODES_SD = -2.5, 2  # their usual log odds against the additive one
+_PSEUDO_EFFECTS, _PSEUDO_NULLS = 0.5, 15  # the nulls favour the sparser of two equal fits, which is quicker to sample
+_DAMPING = 0.5
 
 
 def commonness(frequency: np.ndarray) -> np.ndarray:
@@ -32,10 +35,10 @@ def _penalty(modes: int) -> tuple[np.ndarray, np.ndarray]:
     """
     rungs = np.eye(modes * _RUNGS + 2)
     additive, scale, power = rungs[:_RUNGS], rungs[-2], rungs[-1]
-    terms = [np.diff(additive, 2, axis=0), scale / _SCALE_SD, power / _POWER_SD]
+    terms = [np.diff(additive, 2, axis=0) / _BEND_SD, scale / _SCALE_SD, power / _POWER_SD]
     for mode in range(1, modes):
         gaps = rungs[mode * _RUNGS : (mode + 1) * _RUNGS] - additive
-        terms += [np.diff(gaps, axis=0), gaps.mean(axis=0) / 1.5]
+        terms += [np.diff(gaps, axis=0), gaps.mean(axis=0) / _OTHER_MODES_SD]
     mean = np.r_[np.zeros(_RUNGS), np.full((modes - 1) * _RUNGS, _OTHER_MODES), 0, _USUAL_POWER]
     return np.vstack(terms).T @ np.vstack(terms), mean
 
@@ -53,11 +56,12 @@ class Prior:
         self.sizes = np.append(0, self.ladder * np.exp(self.parameters[-2])).astype(np.float32)
 
     @staticmethod
-    def first(largest: float, modes: int = 1) -> "Prior":
+    def first(variants: int, largest: float, modes: int = 1) -> "Prior":
         """With a ladder that reaches the `largest` squared z to be expected."""
         ladder = np.geomspace(_SMALLEST, max(largest, 100), _RUNGS)
         return Prior(
-            ladder, _penalty(modes)[1] + np.r_[np.tile(np.log(0.02 * (ladder / _SMALLEST) ** -1.2), modes), 0, 0]
+            ladder,
+            _penalty(modes)[1] + np.r_[np.tile(np.log(_FIRST_COUNTS / (variants + 2000)), modes), 0, 0],
         )
 
     @property
@@ -84,9 +88,15 @@ class Prior:
         precision, mean = _penalty(len(self.odds))
         shares = (self.odds[:, 1:] / self.odds.sum()).ravel()
         slope = evidence[-1, :-1] - precision @ (self.parameters - mean)
-        slope[:-2] += _PSEUDO_EFFECTS / len(shares) - _PSEUDO_NULLS * shares
-        step = np.linalg.solve(evidence[:-1, :-1] + precision + 0.3 * np.eye(len(slope)), slope)
+        slope[:-2] += _PSEUDO_EFFECTS / len(shares) - min(_PSEUDO_NULLS, 2 + evidence[-1, -1] / 200) * shares
+        step = np.linalg.solve(evidence[:-1, :-1] + precision + _DAMPING * np.eye(len(slope)), slope)
         return step / max(1, np.abs(step).max())
+
+    def along_ridge(self, move: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+        """The move with all the odds shifted together, so that it leaves the total signal as it is."""
+        together = np.r_[np.ones(len(move) - 2), 0, 0]
+        response = evidence[:-1, :-1] @ together
+        return move - together * (response @ move) / (response @ together + 1e-9)
 
     def at(self, parameters: np.ndarray) -> "Prior":
         return replace(self, parameters=parameters)

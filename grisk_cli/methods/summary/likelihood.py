@@ -16,7 +16,7 @@ from grisk_cli.stats.inverse import inverse
 _LEAST_OWN = 0.02  # no row is trusted more than this variance allows
 _CHANCE_PEAK = 15  # the squared z that a block's loudest row may have by chance
 _WHOLE_REACH = 100  # variants; a fade narrower than this takes away a peak's errors too
-_BESIDE_PEAK, _BESIDE_GUEST, _BESIDE_CROWD = 1.2, 0.36, 1.5  # factors of a signal's noise, set on simulated studies
+_BESIDE_PEAK, _BESIDE_GUEST, _BESIDE_CROWD = 1.2, 0.36, 1.0  # factors of a signal's noise, set on simulated studies
 _GUEST_KB = 8000  # linkage reaches this far in the MHC
 _GUEST_Z2, _CLEAR_LINK = 20, 16  # squared z: of a signal, and of a correlation in the panel
 _CONTRADICTED, _TURNED, _FITS = 25, 7, 12  # a chi-square, a log likelihood ratio, and a chi-square
