@@ -2,6 +2,7 @@
 SHELL := bash
 .SHELLFLAGS := -o pipefail -ec
 .DELETE_ON_ERROR:
+.SECONDARY:
 .PHONY: demo test lint bench accuracy calibration reproduce workflow slurm install-check clean
 
 PYTHON ?= python3
@@ -22,10 +23,10 @@ lint: .venv/ready
 	mypy
 	lint-imports
 
-bench: .venv/ready
+bench: .venv/benchmarks-ready
 	python -m benchmarks.speed $(ARGS)
 
-accuracy: .venv/ready
+accuracy: .venv/benchmarks-ready
 	python -m benchmarks.accuracy $(ARGS)
 
 calibration: .venv/ready
@@ -55,6 +56,6 @@ $(UV):
 	python -m compileall -q grisk_cli
 	touch $@
 
-.venv/workflow-ready: .venv/ready
-	$(UV) sync --quiet --frozen --inexact --group workflow
+.venv/%-ready: .venv/ready
+	$(UV) sync --quiet --frozen --inexact --group $*
 	touch $@

@@ -1,6 +1,7 @@
 """Every method's test AUC and seconds, as Markdown, on three studies with real linkage and on the presets.
 
-The peers run too if --rscript names an R with bigsnpr (conda-forge's r-bigsnpr).
+Before them comes the table for summary statistics. The peers run too if --rscript names an R with bigsnpr
+(conda-forge's r-bigsnpr), and VIPRS if viprs_fit is on the path.
 """
 
 import argparse
@@ -8,7 +9,7 @@ import os
 import shutil
 from pathlib import Path
 
-from benchmarks import sets
+from benchmarks import sets, summary
 from benchmarks.timing import print_row, run
 from tests.driving import read_table
 
@@ -20,6 +21,7 @@ METHODS = {
     "`joint`": "grisk weights --scheme joint --bfile {train}",
     "`joint --inheritance additive`": "grisk weights --scheme joint --inheritance additive --bfile {train}",
     "`bayes`": f"{SCAN} weights --scheme bayes --bfile {{train}}",
+    "`ld`": f"{SCAN} weights --ld {{train}}",
     "`lasso --max-p 1e-3`": f"{SCAN} weights --scheme lasso --max-p 1e-3 --bfile {{train}}",
     "`logistic --top 45`": f"{SCAN} weights --scheme logistic --top 45 --clump --bfile {{train}}",
     **{
@@ -101,9 +103,15 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--rscript")
     parser.add_argument("--peer-studies", nargs="+", default=ARCHITECTURES, help="the peers take minutes on each")
+    parser.add_argument("--only", choices=("statistics", "genotypes"))
     arguments = parser.parse_args()
     os.makedirs(sets.ROOT / "build/bench", exist_ok=True)
     os.chdir(sets.ROOT / "build/bench")
+    if sets.SHARED.exists() and arguments.only != "genotypes":
+        summary.print_accuracy(arguments.seed, arguments.rscript)
+        print()
+    if arguments.only == "statistics":
+        return
     if sets.SHARED.exists():
         studies = {name: sets.linked_study(name, arguments.seed) for name in ARCHITECTURES}
         print_methods(studies)

@@ -79,6 +79,10 @@ JOBS: dict[str, tuple[str, Callable | None]] = {
         f"weights {TABLE} --scheme bayes",
         lambda api, data: api.make_weights(data.statistics(), api.Choice(), "bayes"),
     ),
+    "weights --ld": (
+        f"weights {TABLE} --ld {{0}}.train",
+        lambda api, data: api.make_weights(data.statistics(), api.Choice(), fileset=data.study()[0]),
+    ),
     "weights --scheme logistic": (
         f"weights {TABLE} --scheme logistic --top 100 {TRAIN}",
         lambda api, data: data.refit("logistic", 100),

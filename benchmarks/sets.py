@@ -101,3 +101,52 @@ def linked_study(architecture: str, seed: int = 1, people: int = 8000) -> str:
         ).output
         Path(f"{prefix}.true-auc").write_text(truth)
     return prefix
+
+
+def world(seed: int = 1) -> str:
+    """A folder with a GWAS of 50,000 people on coalescent linkage, its statistics, panels and a test set."""
+    if not Path(f"world-{seed}/test.tsv").exists():
+        if not (script := SHARED / "tools/make_world.py").exists():
+            raise FileNotFoundError("the simulation scripts are not beside the checkout")
+        run(f"{sys.executable} {script} world-{seed} --seed {seed}")
+    return f"world-{seed}"
+
+
+def genome(name: str, copies: int, density: int = 1, seed: int = 1) -> str:
+    """NAME.tsv and the panel NAME: the world's polygenic statistics, once for each of so many chromosomes.
+
+    With a `density` above 1, as in a sequenced panel, every variant gains rare neighbours and near-copies in turn.
+    """
+    if not Path(f"{name}.fam").exists():
+        from pyarrow import Table, csv
+
+        folder, rng = world(seed), np.random.default_rng(3)
+        table = pd.read_csv(f"{folder}/polygenic.messy.tsv", sep="\t")
+        packed = np.fromfile(f"{folder}/panel.bed", np.uint8, offset=3).reshape(len(table), -1).repeat(density, axis=0)
+        table, kind = table.loc[table.index.repeat(density)], np.tile(np.arange(density), len(table))
+        changed, rare = np.flatnonzero(kind > 0), kind % 2 == 1
+        packed[rare] = 0xFF  # no copies of the first allele
+        packed[changed, rng.integers(packed.shape[1] - 1, size=len(changed))] = 0xFE  # or one, in one person of four
+        table.loc[rare, ["effect_allele_frequency", "standard_error", "beta", "p_value"]] = 0.001, 0.1, 0.1, 0.3173
+        table["base_pair_location"] += 15_000_000 * (table.chromosome - 1) + kind
+        table["n"] *= copies  # so that the copies together have the one trait's heritability
+        with (
+            open(f"{name}.bed", "wb") as bed,
+            open(f"{name}.bim", "wb") as bim,
+            open(f"{name}.tsv", "wb") as statistics,
+        ):
+            bed.write(b"\x6c\x1b\x01")
+            for copy in range(copies):
+                table["chromosome"], table["rsid"] = (
+                    copy + 1,
+                    [f"rs{copy * len(table) + row}" for row in range(len(table))],
+                )
+                listed = table[["chromosome", "rsid", "n", "base_pair_location", "effect_allele", "other_allele"]]
+                for file, rows in ((bim, listed.assign(n=0)), (statistics, table)):
+                    style = csv.WriteOptions(
+                        include_header=file is statistics and not copy, delimiter="\t", quoting_style="none"
+                    )
+                    csv.write_csv(Table.from_pandas(rows, preserve_index=False), file, style)
+                bed.write(packed)
+        Path(f"{name}.fam").write_bytes(Path(f"{folder}/panel.fam").read_bytes())
+    return name

@@ -11,6 +11,7 @@ import sys
 from benchmarks.peers import run_races
 from benchmarks.scaling import run_scaling
 from benchmarks.sets import ROOT
+from benchmarks.summary import run_speed
 
 
 def main(pattern: str = "") -> None:
@@ -18,7 +19,11 @@ def main(pattern: str = "") -> None:
         raise SystemExit("The benchmarks need PLINK and GNU time: apt-get install plink1.9 plink2 time")
     os.makedirs(ROOT / "build/bench", exist_ok=True)
     os.chdir(ROOT / "build/bench")
-    misses = [miss for table in (run_races, run_scaling) for miss in table(lambda job: bool(re.search(pattern, job)))]
+    misses = [
+        miss
+        for table in (run_races, run_speed, run_scaling)
+        for miss in table(lambda job: bool(re.search(pattern, job)))
+    ]
     print("\n" + ("\n".join(f"Missed: {miss}" for miss in misses) or "Every target holds."))
     sys.exit(bool(misses))
 

@@ -8,6 +8,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 THREADS = 2
 SLOW = 30  # seconds; a command that takes longer runs once
 _UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")
@@ -22,12 +24,14 @@ class Cost:
     seconds: float
     megabytes: float  # summed over the stages of a pipe
     output: str
+    cpu: float  # seconds
 
 
 def run(command: str) -> Cost:
     with tempfile.TemporaryDirectory() as scratch:
         stages = [
-            f"/usr/bin/time -f %M -o {scratch}/{number} {stage}" for number, stage in enumerate(command.split(" | "))
+            f"/usr/bin/time -f '%M %U %S' -o {scratch}/{number} {stage}"
+            for number, stage in enumerate(command.split(" | "))
         ]
         started = time.perf_counter()
         done = subprocess.run(
@@ -40,7 +44,8 @@ def run(command: str) -> Cost:
         seconds = time.perf_counter() - started
         if done.returncode:
             raise SystemExit(f"{command}\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
-        return Cost(seconds, sum(int(file.read_text()) for file in Path(scratch).iterdir()) * 1024 / 1e6, done.stdout)
+        kilobytes, user, system = np.sum([np.loadtxt(file) for file in Path(scratch).iterdir()], axis=0)
+        return Cost(seconds, kilobytes * 1024 / 1e6, done.stdout, user + system)
 
 
 def measure(command: str, repeats: int = 3) -> Cost:
@@ -53,7 +58,10 @@ def measure(command: str, repeats: int = 3) -> Cost:
         if costs[0].seconds > SLOW:
             break
     return Cost(
-        statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs), costs[-1].output
+        statistics.median(cost.seconds for cost in costs),
+        max(cost.megabytes for cost in costs),
+        costs[-1].output,
+        statistics.median(cost.cpu for cost in costs),
     )
 
 

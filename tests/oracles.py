@@ -107,3 +107,29 @@ def firth_fit(design, outcome):
 
     beta = minimize(loss, np.zeros(design.shape[1]), method="BFGS", jac="3-point", options={"gtol": 1e-7}).x
     return beta, np.sqrt(np.diag(np.linalg.inv(information(beta))))
+
+
+def linked_calls(rng, people, frequency, decay):
+    """Genotypes from two haplotypes, each a thresholded normal series whose neighbours correlate by `decay`."""
+    from scipy.stats import norm
+
+    latent, calls = rng.standard_normal((2, people)), np.empty((len(frequency), people), np.int8)
+    for variant, (cut, link) in enumerate(zip(norm.ppf(frequency), decay, strict=True)):
+        latent = link * latent + (1 - link**2) ** 0.5 * rng.standard_normal((2, people), np.float32)
+        calls[variant] = (latent < cut).sum(axis=0)
+    return calls.T
+
+
+def summary_statistics(calls, trait, bim):
+    """Least squares for each variant, in GWAS-SSF's columns."""
+    calls, trait = calls.astype(np.float32), trait - trait.mean()
+    squares = calls.var(axis=0, dtype=float) * len(calls)
+    beta = trait.astype(np.float32) @ calls / squares
+    error = np.sqrt((trait @ trait / squares - beta**2) / (len(calls) - 2))
+    variants = {"chromosome": bim.CHROM, "base_pair_location": bim.POS, "rsid": bim.ID}
+    alleles = {
+        "effect_allele": bim.FIRST,
+        "other_allele": bim.SECOND,
+        "effect_allele_frequency": calls.mean(axis=0) / 2,
+    }
+    return pd.DataFrame(variants | alleles | {"beta": beta, "standard_error": error, "n": len(calls)})

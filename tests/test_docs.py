@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import Path
 
-from tests.driving import ROOT, grisk, read_table, shell
+from tests.driving import ROOT, SHARED, grisk, needs_public_data, read_table, shell
 
 
 def blocks(page, language):
@@ -18,10 +18,20 @@ def test_the_tutorial():
     assert len(person) == 1 and 0 < person["tuned:probability"][0] < 1
 
 
+@needs_public_data
+def test_the_tutorial_on_a_published_gwas():
+    for file in (SHARED / "ukb-height").iterdir():
+        Path(file.name).symlink_to(file)
+    done = shell("\n".join(blocks("docs/tutorial-gwas.md", "sh")))
+    assert "#heritability=0.005" in done.err
+    assert len(done.table) == 5 and done.table["height:percentile"].between(0, 100).all()
+
+
 def test_the_readmes_pipelines():
     grisk("simulate --preset grs-nbc --null-variants 300 --cases 1000 --controls 1000 --out s")
     for file in list(Path().glob("s.t*.*")):
         file.rename(file.name[2:])
+    shell("grisk assoc --bfile train -o gwas.tsv.gz; for end in bed bim fam; do cp train.$end panel.$end; done")
     lines = [line for block in blocks("README.md", "sh") for line in block.splitlines() if "| grisk evaluate" in line]
     assert len(lines) >= 4
     for line in lines:

@@ -82,6 +82,16 @@ class Statistics:
             z[lacking] = np.copysign(size, columns["BETA"][lacking])
         return z
 
+    @property
+    def sizes(self) -> np.ndarray:
+        """Each row's number of people, the effective one where there is one; or NaN."""
+        total, effective = (self.columns.get(name, np.full(len(self), np.nan)) for name in ("N", "N_EFF"))
+        return np.where(np.isnan(effective), total, effective).astype(float)
+
+    def size_shares(self, usual: float) -> np.ndarray:
+        """A row of unknown size is taken to have the usual one."""
+        return np.nan_to_num(self.sizes / (usual or np.nan), nan=1)
+
     def require_covariates(self, names: Sequence[str], binary: bool) -> None:
         """A fit of the chosen variants needs every covariate that their choice was adjusted for."""
         if self.covariates.isdecimal() or not self.covariates:

@@ -58,3 +58,8 @@ def tapered(matrix: np.ndarray, weights: np.ndarray, error: float) -> tuple[np.n
     fade = fades[((1 - fades) ** 2 @ (squares - error * pairs) + fades**2 @ (error * pairs)).argmin()]
     both_ways = np.concatenate([fade[:0:-1], fade])
     return matrix * np.lib.stride_tricks.sliding_window_view(both_ways, len(matrix))[::-1], fade
+
+
+def reach_of(fade: np.ndarray) -> float:
+    """How many neighbours' correlations a variant keeps, in effect."""
+    return min(2 * float(fade @ fade) - 1, len(fade))

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from grisk_cli.kernels.cholesky import inverse_factor
+
 
 def _whitener(matrix: np.ndarray, result: np.ndarray) -> None:
     """Fill the lower triangle with the inverse of Cholesky's factor."""
-    if len(matrix) <= 32:
-        result[:] = np.linalg.inv(np.linalg.cholesky(matrix))
+    if len(matrix) <= 128:
+        result[:] = inverse_factor(np.ascontiguousarray(matrix))
         return
     half = (len(matrix) + 16) // 32 * 16
     first, second = result[:half, :half], result[half:, half:]

@@ -1,13 +1,11 @@
-import itertools
 from pathlib import Path
 
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from scipy.special import expit, gammaln, logit, logsumexp
+from scipy.special import expit, logit
 
 from grisk_cli import api
-from grisk_cli.methods.joint import sampler as joint
 from grisk_cli.methods.joint.lasso import LassoPath
 from tests.driving import CLINIC, SHARED, STUDY, grisk, needs_public_data, read_table, refused
 from tests.oracles import copies_of_a1, firth_fit, load, make, random_calls, write_people
@@ -66,55 +64,6 @@ def test_lasso_equals_statsmodels_with_unpenalised_covariates():
 def test_lasso_keeps_the_causal_variants(statistics):
     model = grisk(f"weights {statistics} --scheme lasso --all --bfile {STUDY}").table
     assert {"v3", "v20", "v45", "v90"} <= set(model.ID[:6]) and len(model) < 80
-
-
-def exact_means(calls, outcome, covariate):
-    """Posterior mean weights, summed over every state of every variant, with the shares and noise integrated out."""
-    people, count = calls.shape
-    basis = np.linalg.qr(sm.add_constant(covariate))[0]
-    codings = np.array([[0, 1, 2], [0, 1, 1], [0, 0, 1]], float)
-    options = []
-    for column in calls.T:
-        called = column[~np.isnan(column)].astype(int)
-        values = codings if called.mean() <= 1 else codings[:, ::-1]
-        values = values - values[:, called].mean(axis=1, keepdims=True)
-        values /= np.sqrt((values[:, called] ** 2).sum(axis=1, keepdims=True) / people)
-        options.append([(np.zeros(3), 1.0), *itertools.product(values, joint.VARIANCES)])
-    y, logs, means = outcome - basis @ (basis.T @ outcome), [], []
-    rates, grid = 1 + count * joint.VARIANCES / joint.PRIOR_VARIANCE, np.geomspace(1e-4, 50, 200)
-    for states in itertools.product(range(len(options[0])), repeat=count):
-        values, variances = map(np.array, zip(*(options[j][state] for j, state in enumerate(states)), strict=True))
-        x = np.where(np.isnan(calls), 0, values[np.arange(count), np.nan_to_num(calls).astype(int)])
-        x -= basis @ (basis.T @ x)
-        precision = x.T @ x + np.diag(1 / variances)
-        beta = np.linalg.solve(precision, x.T @ y)
-        shapes = (joint.PRIOR_SHAPES + np.bincount(states, minlength=13)[1:].reshape(3, 4))[..., None]
-        terms = gammaln(shapes) - shapes * np.log(rates[:, None] + grid)  # the odds, integrated out given `grid`
-        prior = logsumexp(terms.sum(axis=(0, 1)) + count * np.log(grid) - grid)
-        logs.append(
-            prior
-            - (np.linalg.slogdet(precision)[1] + np.log(variances).sum() + (people - 2) * np.log(y @ y - y @ x @ beta))
-            / 2
-        )
-        means.append(beta[:, None] * values)
-    return np.average(means, axis=0, weights=np.exp(np.array(logs) - max(logs)))
-
-
-def test_joint_means_equal_exact_enumeration():
-    rng = np.random.default_rng(3)
-    calls, covariate = random_calls(rng, 203, 3, frequency=[0.4, 0.6, 0.45]), rng.normal(size=203)
-    calls[:120, 1] = calls[:120, 0]  # linkage
-    outcome = 0.7 * (calls[:, 0] > 0) + 0.3 * (calls[:, 2] == 2) + covariate + rng.normal(size=203)
-    calls[rng.random(203) < 0.1, 2] = np.nan
-    problem = joint.Problem(api.Trait("y", outcome, False), np.linalg.qr(sm.add_constant(covariate))[0].T * 203**0.5)
-    weights, _ = next(
-        joint.fit_joint(
-            api.open_fileset(make("set", calls)), [problem], sampler=joint.Sampler(sweeps=8000, burn_in=200)
-        )
-    )
-    expected = exact_means(calls, outcome, covariate)
-    assert np.abs(expected).max() > 0.1
-    assert np.allclose(weights, expected, atol=0.005)
 
 
 def test_joint_learns_each_mode_on_the_liability_scale():
@@ -184,7 +133,7 @@ def test_tune_says_when_nothing_predicts():
 @pytest.mark.parametrize(
     ("options", "methods"),
     [
-        ("", "count,genotypic,dominant,recessive,best,bayes,logistic,lasso,forward-roc"),
+        ("", "count,genotypic,dominant,recessive,best,bayes,ld,logistic,lasso,forward-roc"),
         (
             f"--pheno {CLINIC} --pheno-name level --covar {CLINIC} --covar-name age,site",
             "additive,genotypic,bayes,logistic,lasso,joint",

@@ -4,8 +4,6 @@ A variant has no effect, or an additive, dominant or recessive one. Case-control
 unit noise (probit).
 """
 
-import os
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -191,13 +189,4 @@ def fit_joint(
                 f"a few variants may determine the trait; use {option('scheme', 'logistic')}"
             )
             about = {"convergence": convergence, "frequency_power": f"{prior.power:.2f}"}
-            if os.environ.get("KV"):
-                print(
-                    about,
-                    agreement,
-                    own[0]._sweeps,
-                    (prior.odds[:, 1:] * len(planes)).round(1),
-                    prior.sizes[1],
-                    file=sys.stderr,
-                )
             yield np.mean([chain.weights for chain in own], axis=0), design.counts, about

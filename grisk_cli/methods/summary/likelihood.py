@@ -10,7 +10,7 @@ import numpy as np
 
 from grisk_cli.methods.summary.rows import Rows
 from grisk_cli.population.clumping import by_linkage
-from grisk_cli.population.panel import Panel, tapered
+from grisk_cli.population.panel import Panel, reach_of, tapered
 from grisk_cli.stats.inverse import inverse
 
 _LEAST_OWN = 0.02  # no row is trusted more than this variance allows
@@ -109,7 +109,7 @@ class Likelihood:
         guests = np.flatnonzero(arrives & (theirs**2 > z[np.abs(links).argmax(axis=1)] ** 2))
         if not len(guests):
             return np.ascontiguousarray(matrix), z, 0
-        among = whole[np.ix_(size + guests, size + guests)] + _LEAST_OWN * np.eye(len(guests), dtype=np.float32)
+        among = whole[np.ix_(size + guests, size + guests)] + 1e-3 * np.eye(len(guests), dtype=np.float32)
         slopes = np.linalg.solve(among, across[guests])
         return matrix - across[guests].T @ slopes, z - theirs[guests] @ slopes, float((theirs[guests] ** 2).sum())
 
@@ -117,7 +117,7 @@ class Likelihood:
         self, peak: float, fade: np.ndarray, outside: float, shares: np.ndarray
     ) -> tuple[float, np.ndarray]:
         """c and D, for a block whose loudest squared z is `peak`."""
-        noise, (least, beyond), reach = self._noise, size_noise(shares), min(2 * float(fade @ fade), len(fade))
+        noise, (least, beyond), reach = self._noise, size_noise(shares), reach_of(fade)
         peak = max(peak - _CHANCE_PEAK, 0) * min(reach / _WHOLE_REACH, 1)
         shared = least * noise.inflation + (1 - noise.apart) * float(beyond.mean())
         shared += (peak + outside + _BESIDE_CROWD * noise.signal * reach) * noise.error

@@ -20,13 +20,6 @@ def _quantile(values: np.ndarray, share: float = 0.5, otherwise: float = np.nan)
     return float(np.quantile(known, share)) if len(known := values[np.isfinite(values)]) else otherwise
 
 
-def _stated(statistics: Statistics) -> np.ndarray:
-    """The effective size where there is one."""
-    unknown = np.full(len(statistics), np.nan)
-    total, effective = (statistics.columns.get(name, unknown) for name in ("N", "N_EFF"))
-    return np.where(np.isnan(effective), total, effective).astype(float)
-
-
 def _variance(statistics: Statistics) -> np.ndarray:
     frequency = statistics.columns["A1_FREQ"]
     return np.where(np.abs(frequency - 0.5) < 0.5, 2 * frequency * (1 - frequency), np.nan)
@@ -54,11 +47,12 @@ class Scale:
     binary: bool
     errors: tuple[float, float]  # of an effect where 2pq is 1, at the usual size: on the autosomes, and on X
     sloppiness: float  # of the frequencies, which may be a small panel's
+    drift: float  # the panel's Fst from it, or 1 if that is unknown
 
     @staticmethod
-    def of(sample: Statistics) -> "Scale":
-        stated, variance = _quantile(_stated(sample), _USUAL), _variance(sample)
-        shares, on_x = np.nan_to_num(_stated(sample) / stated, nan=1), sample.variants.on("X")
+    def of(sample: Statistics, drift: float) -> "Scale":
+        stated, variance = _quantile(sample.sizes, _USUAL), _variance(sample)
+        shares, on_x = sample.size_shares(stated), sample.variants.on("X")
         units = _errors(sample, sample.z) * np.sqrt(variance * shares)
         if np.isnan(typical := _quantile(units[variance > 0.1], otherwise=_quantile(units))):
             raise GriskError(
@@ -76,7 +70,7 @@ class Scale:
             if not sample.has_counts and not 0.8 < stated / people < 1.25:
                 instead = f", and not {stated:,.0f}" if stated > 0 else ""
                 log.info(f"the odds ratios' errors are those of an effective sample size of {people:,.0f}{instead}")
-        return Scale(stated, people, log_odds or "N_EFF" in sample.columns, errors, sloppiness)
+        return Scale(stated, people, log_odds or "N_EFF" in sample.columns, errors, sloppiness, drift)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +83,7 @@ class Precision:
     @staticmethod
     def of(statistics: Statistics, scale: Scale) -> "Precision":
         z, variance = statistics.z, _variance(statistics)
-        shares = np.nan_to_num(_stated(statistics) / scale.stated, nan=1)
+        shares = statistics.size_shares(scale.stated)
         usual = np.where(statistics.variants.on("X"), scale.errors[1], scale.errors[0]) / np.sqrt(variance)
         with np.errstate(divide="ignore", invalid="ignore"):
             # A strong variant shrinks its own residual, and so its error.

@@ -7,12 +7,13 @@ import numpy as np
 
 from grisk_cli.data.copies import allele_frequency, oriented
 from grisk_cli.data.statistics import Statistics
-from grisk_cli.errors import GriskError, counted, option
+from grisk_cli.errors import counted
 from grisk_cli.genotypes.filters import apply_tests
 from grisk_cli.genotypes.ploidy import is_haploid
 from grisk_cli.methods.choice import Choice
 from grisk_cli.methods.selection import candidates
 from grisk_cli.methods.sites import PanelSites
+from grisk_cli.methods.summary.ancestry import checked_drift
 from grisk_cli.methods.summary.precision import Precision, Scale
 from grisk_cli.population.clumping import by_linkage
 from grisk_cli.population.panel import Panel
@@ -22,7 +23,6 @@ log = logging.getLogger(__name__)
 _LEAST_MAF, _LEAST_COPIES, _LEAST_INFO, _LEAST_CALLED = 0.01, 5, 0.6, 0.8
 _LEAST_SHARE, _MOST_SHARE = 0.3, 3  # of the usual precision
 _LOUD = 30  # the squared z of a variant that is worth keeping though rare, and before its copies
-_MOST_FST = 0.04  # Finns are 0.007 from other Europeans, and East Asians 0.1
 _MOST_PER_MB, _COPIES_R2, _COPIES_KB = 700, (0.95, 0.9, 0.8, 0.6), 50
 _STRETCH = 1 << 17
 
@@ -59,20 +59,6 @@ def _in_panel(sites: PanelSites, numbers: np.ndarray, panel: Panel) -> tuple[np.
     return allele_frequency(oriented(counts, swapped)), counts.sum(axis=1)
 
 
-def _require_same_ancestry(stated: np.ndarray, seen: np.ndarray, calls: np.ndarray, name: str) -> None:
-    """By Hudson's Fst."""
-    if (known := np.isfinite(stated + seen)).sum() < 100:
-        return
-    stated, seen, calls = stated[known], seen[known], calls[known]
-    between = stated * (1 - seen) + seen * (1 - stated)
-    if (fst := ((stated - seen) ** 2 - seen * (1 - seen) / (2 * calls - 1)).sum() / between.sum()) > _MOST_FST:
-        raise GriskError(
-            f"{name} is not of the study's ancestry: its allele frequencies differ by an Fst of {fst:.2f}, so its "
-            f"linkage would mislead. Use a panel like the study's people, or choose them with {option('keep')}. "
-            f"If the table's frequencies are not the study's, give {option('columns', 'A1_FREQ=none')}"
-        )
-
-
 def _thinned(rows: Rows, panel: Panel) -> Rows:
     """Of each set of near-copies, the best measured; or the strongest, where one is significant."""
     for most_r2 in _COPIES_R2:
@@ -84,16 +70,16 @@ def _thinned(rows: Rows, panel: Panel) -> Rows:
     return rows
 
 
-def choose_rows(sites: PanelSites, choice: Choice, panel: Panel) -> tuple[Rows, Scale]:
-    """A stretch of the genome at a time, so that ten million rows need little more memory than their table."""
+def choose_rows(sites: PanelSites, choice: Choice, panel: Panel) -> tuple[Rows, Scale, Statistics]:
+    """With what a model needs of their statistics. Going by stretches of the genome keeps the memory small."""
     statistics, variants = sites.statistics, panel.fileset.variants
     numbers = sites.distinct(candidates(choice, sites, is_haploid)).astype(np.int32)
     axis = variants.sites()
     numbers = numbers[np.argsort(axis[sites.places(numbers)[0]], kind="stable")]
     sample = numbers[:: len(numbers) // 50_000 + 1]
     seen, calls = _in_panel(sites, sample, panel)
-    _require_same_ancestry(statistics.columns["A1_FREQ"][sample], seen, calls, panel.fileset.name)
-    scale = Scale.of(_on_panel(sites, sample, seen))
+    drift = checked_drift(statistics[sample], seen, calls, panel.fileset.name)
+    scale = Scale.of(_on_panel(sites, sample, seen), drift)
 
     def measure(part: slice) -> tuple[Rows, dict[str, np.ndarray], int]:
         seen, calls = _in_panel(sites, numbers[part], panel)
@@ -125,7 +111,8 @@ def choose_rows(sites: PanelSites, choice: Choice, panel: Panel) -> tuple[Rows, 
         log.info(f"dropped {counted(copies, 'variant')} (near-copies of others)")
     if sum(corrected) > len(passed) / 100:
         log.info(f"took the precision of {counted(sum(corrected), 'row')} from the standard error, which contradicts N")
-    return rows, scale
+    chosen = sites.chosen(rows.numbers)
+    return rows, scale, replace(chosen, columns={"A1_FREQ": chosen.columns["A1_FREQ"]})
 
 
 def _on_panel(sites: PanelSites, numbers: np.ndarray, seen: np.ndarray) -> Statistics:

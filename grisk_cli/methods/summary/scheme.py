@@ -1,13 +1,12 @@
 """The `ld` scheme, from its checks to its model."""
 
 import logging
-import os
-from dataclasses import replace
 
 import numpy as np
 
 from grisk_cli.data.inheritance import COPIES
 from grisk_cli.data.models import WeightModel
+from grisk_cli.data.statistics import Statistics
 from grisk_cli.errors import GriskError, counted, option
 from grisk_cli.genotypes.matching import LEAST_PEOPLE
 from grisk_cli.methods.marginal.bayes import NOTHING_PREDICTS
@@ -35,20 +34,20 @@ def ld(training: Training) -> WeightModel:
             f"{fileset.name} has {counted(len(fileset.people), 'person')}, too few to show linkage; "
             f"a panel needs {LEAST_PEOPLE}, and should have about 500"
         )
-    sites, panel = PanelSites(training.scan, fileset), Panel(fileset)
-    rows, scale = choose_rows(sites, training.choice, panel)
+    panel = Panel(fileset)
+    rows, scale, statistics = choose_rows(PanelSites(training.scan, fileset), training.choice, panel)
     scores, severed = panel.survey(rows.places)
     blocks = cut_blocks(severed, rows.sites >> 33, int(np.clip(_BLOCK_MB * rows.per_megabase, *_BLOCK_SIZES)))
-    if (noise := learn_noise(rows, scores, blocks, panel)) is None:
+    if (noise := learn_noise(rows, scores, blocks, panel, scale.drift)) is None:
         log.warning(NOTHING_PREDICTS)
-        return _model(sites, rows, np.zeros(len(rows)), {"heritability": "0", "effects": "0"})
+        return _model(
+            statistics, rows, np.zeros(len(rows)), np.arange(len(rows)), {"heritability": "0", "effects": "0"}
+        )
     likelihood = Likelihood(rows, panel, noise)
     posterior, prior = sample_effects(rows, blocks, likelihood, panel, training.seed, training.effort)
     about = _checked(posterior, scale, panel) | {"panel_worth": f"{1 / noise.error:.0f}"}
     about |= {"frequency_power": f"{prior.power:.2f}", "seed": str(training.seed)}
-    if os.environ.get("KV"):
-        log.warning(f"{about} {prior.odds[0, 1:] * len(rows)} {prior.sizes[1]}")
-    return _model(sites, rows[posterior.trusted], posterior.means[posterior.trusted], about)
+    return _model(statistics, rows, posterior.means, np.flatnonzero(posterior.trusted), about)
 
 
 def _checked(posterior: Posterior, scale: Scale, panel: Panel) -> dict[str, str]:
@@ -78,10 +77,10 @@ def _checked(posterior: Posterior, scale: Scale, panel: Panel) -> dict[str, str]
     return about
 
 
-def _model(sites: PanelSites, rows: Rows, means: np.ndarray, about: dict[str, str]) -> WeightModel:
+def _model(
+    statistics: Statistics, rows: Rows, means: np.ndarray, kept: np.ndarray, about: dict[str, str]
+) -> WeightModel:
     """With the variants that add the most variance first."""
-    order = np.argsort(-np.abs(means), kind="stable")
-    statistics, frequency = sites.chosen(rows.numbers[order]), rows.frequency[order]
-    statistics = replace(statistics, columns={"A1_FREQ": statistics.columns["A1_FREQ"]})
-    weights = (means * rows.units)[order, None] * COPIES + 0.0
-    return weight_model(Selection(statistics, about, frequency), weights, "ld")
+    order = kept[np.argsort(-np.abs(means[kept]), kind="stable")]
+    weights = (means * rows.units)[order, None] * COPIES
+    return weight_model(Selection(statistics[order], about, rows.frequency[order]), weights, "ld")
