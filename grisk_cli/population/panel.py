@@ -4,12 +4,15 @@ from itertools import pairwise
 
 import numpy as np
 
+from grisk_cli.data.copies import allele_frequency
 from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.genotypes.ploidy import is_autosomal
 from grisk_cli.kernels.linkage import correlations, squares_by_distance, sums_of_r2
 from grisk_cli.runtime.parallel import ordered_map, spans
 
 _MOST_PEOPLE = 5000  # more would cost time and add almost nothing
 _REACH, _LEAST_R2 = 128, 0.03  # which pairs count as linked
+_FAR = 3_000_000  # bases
 _WIDTHS = np.geomspace(0.5, 4000, 40)
 
 
@@ -18,6 +21,21 @@ class Panel:
         self.people = min(len(fileset.people), _MOST_PEOPLE)
         self.fileset = fileset.with_people(np.arange(self.people) * len(fileset.people) // self.people)
         self._everyone = np.ones(self.people, bool)
+        self.error = self._chance_r2()
+
+    def _chance_r2(self) -> float:
+        """The mean r2 of far-apart variants: one over the people, and more if they are related or of mixed ancestry."""
+        rows = np.arange(0, len(self.fileset.variants), -(-len(self.fileset.variants) // 400))
+        counts, some = (
+            self.fileset.count(rows, self.fileset.subsets(self._everyone[None]))[:, 0],
+            self.fileset.variants[rows],
+        )
+        usable = np.flatnonzero((np.abs(allele_frequency(counts) - 0.5) < 0.4) & is_autosomal(some))
+        sites = some.sites()[usable]
+        if (far := np.abs(sites[:, None] - sites) > _FAR).sum() < 1000:
+            return 1 / self.people
+        r2 = self.correlations(self.planes(rows[usable]))[far] ** 2
+        return max(float(np.minimum(r2, 25 * np.median(r2)).mean()), 1 / self.people)  # a few may be truly linked
 
     def planes(self, rows: np.ndarray) -> np.ndarray:
         return self.fileset.planes(rows, self._everyone)
@@ -30,7 +48,7 @@ class Panel:
 
         def stretch(part: slice) -> np.ndarray:
             first = max(part.start - _REACH, 0)
-            planes, floor = self.planes(rows[first : part.stop + _REACH]), max(_LEAST_R2, 12 / self.people)
+            planes, floor = self.planes(rows[first : part.stop + _REACH]), max(_LEAST_R2, 12 * self.error)
             return sums_of_r2(planes, self.people, _REACH, floor)[:, part.start - first : part.stop - first]
 
         return np.hstack(list(ordered_map(stretch, spans(len(rows), 4096), "Finding blocks")))

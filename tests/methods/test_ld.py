@@ -181,6 +181,26 @@ def test_a_panel_of_another_ancestry_and_standardised_effects_are_refused(world)
         world.fit(world.table.assign(beta=world.table.beta * rng.choice([-1, 1], COUNT)))
 
 
+@pytest.mark.parametrize("fault", ["P with a floor", "P of 0", "rounded errors"])
+def test_coarse_columns_give_way_to_the_others(world, fault):
+    p = 2 * norm.sf(abs(world.table.beta / world.table.standard_error))
+    table = world.table.assign(p_value={"P with a floor": p.clip(2.2e-16), "P of 0": p * (p > 1e-16)}.get(fault, p))
+    table = table.round({"standard_error": 2}) if "rounded" in fault else table.drop(columns="standard_error")
+    assert (p < 1e-16).sum() > 20
+    assert world.judge(world.fit(table)) == pytest.approx(world.judge(world.fit(world.table)), abs=0.05)
+
+
+@pytest.mark.parametrize("least", [0.7, 5.45])
+def test_only_the_best_rows_of_a_scan_are_refused(world, least):
+    with pytest.raises(api.GriskError, match="only the best of a scan"):
+        world.fit(world.table[abs(world.table.beta / world.table.standard_error) > least])
+
+
+def test_a_panel_of_a_few_people_many_times_over_is_refused(world):
+    with pytest.raises(api.GriskError, match=r"as well as 2\d unrelated"):
+        world.fit(world.table, make("twins", np.tile(world.test[:25], (8, 1)), spacing=3000))
+
+
 @pytest.mark.parametrize("inflation", [1, 2], ids=["noise", "confounded"])
 def test_nothing_predicts_without_signal(world, inflation, caplog):
     """Drift between strata inflates every z alike, and linked ones together."""

@@ -121,7 +121,7 @@ class Likelihood:
         peak = max(peak - _CHANCE_PEAK, 0) * min(reach / _WHOLE_REACH, 1)
         shared = least * noise.inflation + (1 - noise.apart) * float(beyond.mean())
         shared += (peak + outside + _BESIDE_CROWD * noise.signal * reach) * noise.error
-        own = _LEAST_OWN + 2 * noise.own + (_BESIDE_PEAK * peak + _BESIDE_GUEST * outside) * noise.error
+        own = _LEAST_OWN + noise.own + (_BESIDE_PEAK * peak + _BESIDE_GUEST * outside) * noise.error
         return shared, np.maximum(own + noise.apart * beyond, _LEAST_OWN * shared)
 
     def block(self, part: slice) -> Block:

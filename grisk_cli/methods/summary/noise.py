@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 
-from grisk_cli.errors import GriskError, option
+from grisk_cli.errors import GriskError
 from grisk_cli.kernels.formulas import normal_neg_log10_p
 from grisk_cli.methods.summary.likelihood import Noise, Solution, size_noise
 from grisk_cli.methods.summary.rows import Rows
@@ -31,7 +31,7 @@ def _probe(rows: Rows, panel: Panel, signal: float) -> tuple[float, float, float
     """
     least, beyond = size_noise(rows.shares)
     z, beyond, ones = rows.z / np.float32(least**0.5), beyond / np.float32(least), np.ones(len(rows), np.float32)
-    matrix, fade = tapered(panel.correlations(panel.planes(rows.places)), ones, 1 / panel.people)
+    matrix, fade = tapered(panel.correlations(panel.planes(rows.places)), ones, panel.error)
     solution = Solution.of(matrix, own := _RIDGE + beyond, z)
     expected = solution.precision.diagonal()
     from_own, from_sizes, absorbed = np.array([ones, beyond, own**2]) @ solution.precision**2
@@ -91,7 +91,7 @@ def learn_noise(rows: Rows, scores: np.ndarray, blocks: list[slice], panel: Pane
     if mean - level < 3 * (doubt + level * chance) and not _has_peaks(z2 / (level + doubt)):
         return None
     # Imputation and rounding add own noise too, so the frequencies limit how much of it is put down to the panel.
-    panel_error = 1 / panel.people + float(np.clip(mismatch / confounding - 1 / panel.people, 0, _LEEWAY + drift))
+    panel_error = panel.error + float(np.clip(mismatch / confounding - panel.error, 0, _LEEWAY + drift))
     if drift == 1 and 1 / panel_error < min(_POOR, panel.people / 3):
         log.warning(
             f"the statistics fit the linkage in {panel.fileset.name} only as they would a panel of "
@@ -105,5 +105,6 @@ def learn_noise(rows: Rows, scores: np.ndarray, blocks: list[slice], panel: Pane
 def misfit(sign: str, panel: Panel) -> str:
     return (
         f"the statistics do not fit the linkage in {panel.fileset.name}: {sign}. The panel may be of another ancestry, "
-        f"or the table's alleles mixed up; use a panel like the study's people, or {option('scheme', 'bayes')}"
+        "so use one like the study's people. Or else the table's signs or alleles are mixed up, "
+        "which no scheme can mend"
     )

@@ -4,7 +4,7 @@ The weights depend only on the rows' precision relative to each other. The study
 """
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +36,30 @@ def _errors(statistics: Statistics, z: np.ndarray) -> np.ndarray:
 def _doubt(variance: np.ndarray) -> np.ndarray:
     """How far an error in a frequency, of its own kind's usual size, moves log 2pq."""
     return np.sqrt(np.maximum(1 - 2 * variance, 0) / variance)
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """Columns that were written too coarsely to be believed, where others can stand in."""
+
+    errors_are_rounded: bool
+    floor: float  # the -log10 P at which smaller ones were cut off
+
+    @staticmethod
+    def of(statistics: Statistics, sample: np.ndarray) -> "Doubts":
+        errors, evidence = statistics.columns["SE"][sample], statistics.columns["NEG_LOG10_P"]
+        steps, best = np.diff(np.unique(errors[errors >= 0])), np.max(evidence, where=np.isfinite(evidence), initial=0)
+        rounded = len(errors) > 100 and len(steps) > 0 and steps.min() > 0.1 * _quantile(errors)
+        tied = best > 10 and np.count_nonzero(evidence == best) > 1
+        return Doubts(bool(rounded and np.isfinite(evidence[sample]).mean() > 0.9), float(best) if tied else np.inf)
+
+    def cleared(self, statistics: Statistics) -> Statistics:
+        errors, evidence = statistics.columns["SE"], statistics.columns["NEG_LOG10_P"]
+        believed = {
+            "SE": errors + (np.nan if self.errors_are_rounded else 0),
+            "NEG_LOG10_P": np.where(evidence < self.floor, evidence, np.nan),
+        }
+        return replace(statistics, columns=statistics.columns | believed)
 
 
 @dataclass(frozen=True)
@@ -94,4 +118,5 @@ class Precision:
             implied = (usual / errors) ** 2
             corrected = np.abs(np.log(implied / shares)) > _LEEWAY + 3 * scale.sloppiness * _doubt(variance)
         shares = np.where(corrected, implied, np.where(shares > 0, shares, np.nan))
-        return Precision(z / widening, shares, errors * np.sqrt(shares), corrected)
+        z = np.where(np.isnan(z), statistics.columns["BETA"] / errors, z / widening)
+        return Precision(z, shares, errors * np.sqrt(shares), corrected)

@@ -7,21 +7,21 @@ import numpy as np
 
 from grisk_cli.data.copies import allele_frequency, oriented
 from grisk_cli.data.statistics import Statistics
-from grisk_cli.errors import counted
+from grisk_cli.errors import GriskError, counted, option
 from grisk_cli.genotypes.filters import apply_tests
 from grisk_cli.genotypes.ploidy import is_haploid
 from grisk_cli.methods.choice import Choice
 from grisk_cli.methods.selection import candidates
 from grisk_cli.methods.sites import PanelSites
 from grisk_cli.methods.summary.ancestry import checked_drift
-from grisk_cli.methods.summary.precision import Precision, Scale
+from grisk_cli.methods.summary.precision import Doubts, Precision, Scale
 from grisk_cli.population.clumping import by_linkage
 from grisk_cli.population.panel import Panel
 from grisk_cli.runtime.parallel import ordered_map, spans
 
 log = logging.getLogger(__name__)
 _LEAST_MAF, _LEAST_COPIES, _LEAST_INFO, _LEAST_CALLED = 0.01, 5, 0.6, 0.8
-_LEAST_SHARE, _MOST_SHARE = 0.3, 3  # of the usual precision
+_LEAST_SHARE, _MOST_SHARE = 0.1, 3  # of the usual precision
 _LOUD = 30  # the squared z of a variant that is worth keeping though rare, and before its copies
 _MOST_PER_MB, _COPIES_R2, _COPIES_KB = 700, (0.95, 0.9, 0.8, 0.6), 50
 _STRETCH = 1 << 17
@@ -59,6 +59,17 @@ def _in_panel(sites: PanelSites, numbers: np.ndarray, panel: Panel) -> tuple[np.
     return allele_frequency(oriented(counts, swapped)), counts.sum(axis=1)
 
 
+def _require_weak_rows(z: np.ndarray) -> None:
+    """In a whole scan about a tenth of the z are under a fifth of their median, whatever its signal."""
+    if len(sizes := np.abs(z[np.isfinite(z)])) < 5 or (len(sizes) < 100 and sizes.min() < 1.96):
+        return
+    if (least := float(np.quantile(sizes, 0.025))) > 0.2 * np.median(sizes):
+        raise GriskError(
+            f"the statistics hold hardly a row with a z under {least:.1f}, so they seem to be only the best of a scan. "
+            f"{option('scheme', 'ld')} needs all of it; for these rows alone, give {option('max_p', 'P')}"
+        )
+
+
 def _thinned(rows: Rows, panel: Panel) -> Rows:
     """Of each set of near-copies, the best measured; or the strongest, where one is significant."""
     for most_r2 in _COPIES_R2:
@@ -77,13 +88,15 @@ def choose_rows(sites: PanelSites, choice: Choice, panel: Panel) -> tuple[Rows, 
     axis = variants.sites()
     numbers = numbers[np.argsort(axis[sites.places(numbers)[0]], kind="stable")]
     sample = numbers[:: len(numbers) // 50_000 + 1]
+    _require_weak_rows(statistics[sample].z)
+    doubts = Doubts.of(statistics, sample)
     seen, calls = _in_panel(sites, sample, panel)
-    drift = checked_drift(statistics[sample], seen, calls, panel.fileset.name)
-    scale = Scale.of(_on_panel(sites, sample, seen), drift)
+    drift = checked_drift(doubts.cleared(statistics[sample]), seen, calls, panel.fileset.name)
+    scale = Scale.of(doubts.cleared(_on_panel(sites, sample, seen)), drift)
 
     def measure(part: slice) -> tuple[Rows, dict[str, np.ndarray], int]:
         seen, calls = _in_panel(sites, numbers[part], panel)
-        some, (places, swapped) = _on_panel(sites, numbers[part], seen), sites.places(numbers[part])
+        some, (places, swapped) = doubts.cleared(_on_panel(sites, numbers[part], seen)), sites.places(numbers[part])
         precision, frequency = Precision.of(some, scale), some.columns["A1_FREQ"]
         minor = 0.5 - np.maximum(np.abs(seen - 0.5), np.abs(frequency - 0.5))
         common = (minor >= (choice.maf or _LEAST_MAF) - 1e-12) | (precision.z**2 > _LOUD)

@@ -34,7 +34,12 @@ def ld(training: Training) -> WeightModel:
             f"{fileset.name} has {counted(len(fileset.people), 'person')}, too few to show linkage; "
             f"a panel needs {LEAST_PEOPLE}, and should have about 500"
         )
-    panel = Panel(fileset)
+    if (panel := Panel(fileset)).error > 1.5 / LEAST_PEOPLE:
+        raise GriskError(
+            f"the {panel.people:,} people of {fileset.name} show linkage only as well as {1 / panel.error:.0f} "
+            "unrelated "
+            f"ones of one ancestry would; use a larger panel, or choose one ancestry with {option('keep')}"
+        )
     rows, scale, statistics = choose_rows(PanelSites(training.scan, fileset), training.choice, panel)
     scores, severed = panel.survey(rows.places)
     blocks = cut_blocks(severed, rows.sites >> 33, int(np.clip(_BLOCK_MB * rows.per_megabase, *_BLOCK_SIZES)))
@@ -45,12 +50,14 @@ def ld(training: Training) -> WeightModel:
         )
     likelihood = Likelihood(rows, panel, noise)
     posterior, prior = sample_effects(rows, blocks, likelihood, panel, training.seed, training.effort)
-    about = _checked(posterior, scale, panel) | {"panel_worth": f"{1 / noise.error:.0f}"}
+    about = _checked(posterior, scale, panel, ours=statistics.trait is not None) | {
+        "panel_worth": f"{1 / noise.error:.0f}"
+    }
     about |= {"frequency_power": f"{prior.power:.2f}", "seed": str(training.seed)}
     return _model(statistics, rows, posterior.means, np.flatnonzero(posterior.trusted), about)
 
 
-def _checked(posterior: Posterior, scale: Scale, panel: Panel) -> dict[str, str]:
+def _checked(posterior: Posterior, scale: Scale, panel: Panel, ours: bool) -> dict[str, str]:
     """What the fit says about itself, for stderr and the model's header."""
     count, distrusted = len(posterior.means), int((~posterior.trusted).sum())
     if distrusted > _MOST_DISTRUSTED * count + 5:
@@ -61,9 +68,11 @@ def _checked(posterior: Posterior, scale: Scale, panel: Panel) -> dict[str, str]
     if not scale.people > 0:
         log.info(f"ld: {found}; their heritability needs {option('n', 'N')}, which the weights do not")
     elif (heritability := posterior.variance / scale.people) > _MOST_HERITABILITY:
+        sized = f"Give the true size with {option('n', 'N')} and {option('columns', 'N=none')}"
+        confounded = f"The trait may follow ancestry or family; adjust for them with {option('covariates')}"
         raise GriskError(
             f"a study of {scale.people:,.0f} people cannot hold this much signal: the heritability would be "
-            f"{heritability:.1f}. Give the true size with {option('n', 'N')} and {option('columns', 'N=none')}"
+            f"{heritability:.1f}. {confounded if ours else sized}"
         )
     else:
         basis = (
