@@ -57,8 +57,14 @@ def _print_ours(world: str, style: str, panel: str) -> None:
 def _print_peers(world: str, style: str, panel: str, rscript: str | None) -> None:
     tables = {trait: f"{world}/{trait}.{style}.tsv" for trait in TRAITS}
 
+    def cell(weights_of: Callable[[str], str], trait: str) -> str:
+        try:
+            return f"{judged(weights_of(trait), world, trait)[0]:.3f}"
+        except SystemExit:  # VIPRS stops where it diverges
+            return "failed"
+
     def print_method(name: str, weights_of: Callable[[str], str]) -> None:
-        print_row("", name, *(f"{judged(weights_of(trait), world, trait)[0]:.3f}" for trait in TRAITS))
+        print_row("", name, *(cell(weights_of, trait) for trait in TRAITS))
 
     def bayes(trait: str) -> str:
         run(f"grisk weights {tables[trait]} --scheme bayes --ld {world}/{panel} -o out.tsv")

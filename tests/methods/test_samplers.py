@@ -100,7 +100,7 @@ def test_the_prior_learns_its_scale_and_its_power(share, size, power):
             np.eye(count, dtype=np.float32), (effects + rng.normal(size=count)).astype(np.float32), None, None
         )
         explorers.append((BlockChain(block, common, rng.spawn(1)[0]), 1.0))
-    (prior,) = chains.learn([Prior.first(commonness.size, 1000)], [explorers], 20)
+    (prior,) = chains.learn([Prior.first(commonness.size, 1000)], [explorers], 20, 0.3)
     variance = prior.odds[0] @ prior.sizes / prior.odds.sum() * prior.factors(commonness).mean()
     assert variance == pytest.approx(share * size * np.exp(power * commonness).mean(), rel=0.25)
     assert prior.power == pytest.approx(power, abs=0.25)

@@ -25,6 +25,7 @@ from grisk_cli.stats.units import standard_deviation
 
 _CODINGS = np.array(list(CODINGS.values()))  # by copies of the minor allele
 _ROUNDS, _SWEEPS = 24, 336  # to learn the prior, and then for each chain
+_MOMENTUM = 0.7  # most variants rest through a round
 _LARGEST = 0.1  # the variance of the largest effects, relative to the noise
 _REST = 8  # an unlikely variant is visited once in this many sweeps; which are unlikely is fixed after the burn-in
 _LEAST_CARRIERS = 5  # for a dominant or recessive mode to differ from the others
@@ -182,7 +183,7 @@ def fit_joint(
         priors = [
             Prior.first(len(planes), _LARGEST * len(design.places), design.codings.shape[1]) for design in designs
         ]
-        priors = learn(priors, [[(chain, 1 / CHAINS) for chain in own] for own in chains], _ROUNDS)
+        priors = learn(priors, [[(chain, 1 / CHAINS) for chain in own] for own in chains], _ROUNDS, _MOMENTUM)
         agreements = settle(priors, chains, effort * _SWEEPS, "Sampling")
         for design, own, prior, agreement in zip(designs, chains, priors, agreements, strict=True):
             convergence = agreement.require(

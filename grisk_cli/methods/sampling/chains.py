@@ -13,7 +13,6 @@ from grisk_cli.runtime.parallel import ordered_map, run_all, spans, tracked
 
 CHAINS = 4
 _ROUND = 4  # sweeps between changes of the prior
-_MOMENTUM = 0.7  # many small effects and a few larger ones fit almost alike, and steps along that ridge are short
 _DOUBLINGS = 3
 _GOOD, _BEARABLE = 0.03, 0.15  # shares of the score's variance that are the chains' own noise
 _SLIGHT = 0.25  # a squared z too small to be worth a share
@@ -33,8 +32,14 @@ class Chain(Protocol):
         """Of the chains' mean scores, as squared z."""
 
 
-def learn(priors: Sequence[Prior], chains: Sequence[Sequence[tuple[Chain, float]]], rounds: int) -> list[Prior]:
-    """Each prior from its own chains, whose evidence counts by their weights."""
+def learn(
+    priors: Sequence[Prior], chains: Sequence[Sequence[tuple[Chain, float]]], rounds: int, momentum: float
+) -> list[Prior]:
+    """Each prior from its own chains, whose evidence counts by their weights.
+
+    Many small effects and a few larger ones fit almost alike, and steps along that ridge are short. `momentum` lengthens
+    them, for chains that are slow to follow a new prior.
+    """
     priors, jobs = list(priors), [(number, *chain) for number, own in enumerate(chains) for chain in own]
     paths = [[prior.parameters] for prior in priors]
     steps, gains = [0 * prior.parameters for prior in priors], [1.0] * len(priors)
@@ -55,7 +60,7 @@ def learn(priors: Sequence[Prior], chains: Sequence[Sequence[tuple[Chain, float]
             # Linked variants repeat each other's evidence, so a step may overshoot. Then the next one turns back.
             turned = step @ evidence[:-1, :-1] @ steps[number] < 0
             gains[number] = max(gains[number] * 0.6, 0.1) if turned else min(gains[number] * 1.3, 1)
-            drift = _MOMENTUM * prior.along_ridge(prior.parameters - paths[number][-2:][0], evidence) * (done > 2)
+            drift = momentum * prior.along_ridge(prior.parameters - paths[number][-2:][0], evidence) * (done > 2)
             priors[number], steps[number] = prior.at(prior.parameters + gains[number] * step + drift), step
             paths[number].append(priors[number].parameters)
     return [prior.at(np.mean(path[-(rounds // 3) :], axis=0)) for prior, path in zip(priors, paths, strict=True)]

@@ -15,7 +15,7 @@ from grisk_cli.runtime.parallel import spans
 _RUNGS = SIZES - 1
 _SMALLEST = 0.5  # effects below this act only as a crowd, which a few of this size stand for
 _FIRST_COUNTS = np.array([50, 100, 100, 20, 2.5, 0.25, 0.025])  # of effects on each rung, before any learning
-_USUAL_POWER, _POWER_SD, _SCALE_SD = 0.5, 0.3, 0.7
+_USUAL_POWER, _POWER_SD, _SCALE_SD = 0.5, 0.2, 0.7
 _BEND_SD = 4  # of the log odds along the ladder; a stiffer line cannot follow effects that are all of about one size
 _OTHER_MODES, _OTHER_MODES_SD = -2.5, 2  # their usual log odds against the additive one
 _PSEUDO_EFFECTS, _PSEUDO_NULLS = 0.5, 15  # the nulls favour the sparser of two equal fits, which is quicker to sample

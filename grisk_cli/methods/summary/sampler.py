@@ -14,7 +14,7 @@ from grisk_cli.population.panel import Panel
 from grisk_cli.runtime.parallel import ordered_map
 
 _LOUDEST, _OTHERS = 64, 256  # blocks that teach the prior
-_ROUNDS, _BURN_IN, _SWEEPS = 20, 8, 48
+_ROUNDS, _MOMENTUM, _BURN_IN, _SWEEPS = 20, 0.3, 8, 80
 
 
 class BlockChain:
@@ -77,7 +77,7 @@ def sample_effects(
         for one, weight in teachers.items()
     ]
     loudest = max(float((rows.z[blocks[one]] ** 2 * block.trusted).max()) for one, block in built.items())
-    prior = learn([Prior.first(len(rows), loudest)], [explorers], _ROUNDS)[0]
+    prior = learn([Prior.first(len(rows), loudest)], [explorers], _ROUNDS, _MOMENTUM)[0]
     del explorers
 
     def sample(number: int) -> Posterior:
