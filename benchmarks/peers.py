@@ -14,6 +14,13 @@ from tests.driving import read_table
 from tests.oracles import beside_glm, plink_counts
 
 PLINK = f"--threads {THREADS} --out peer"
+IMPUTED = {  # people, variants, and whether there are dosages
+    "imputed": (50_000, 10_000, True),
+    "imputed-large": (50_000, 100_000, True),
+    "imputed-mid": (20_000, 20_000, True),
+    "imputed-dense": (100, 10_000_000, True),
+    "called": (50_000, 50_000, False),
+}
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,25 @@ def score(name: str, foreign: list[str] | None = None, columns: int = 1) -> Race
         f"{f'3-{2 + columns}' if columns > 1 else 3} {PLINK}"
     )
     return Race(f"grisk score {ours} --bfile {sets.fileset(name)} -o out.tsv", peer, same_scores)
+
+
+def _imputed(name: str, bgen: bool) -> tuple[str, str]:
+    """The options that name it, ours and PLINK's."""
+    sets.imputed(name, *IMPUTED[name], bgen=bgen)
+    source = f"--bgen {name}.bgen" if bgen else f"--pfile {name}"
+    return source, source + f" ref-first --sample {name}.sample" * bgen
+
+
+def score_imputed(name: str, bgen: bool = False, weights: str = "all") -> Race:
+    ours, theirs = _imputed(name, bgen)
+    peer = f"plink2 {theirs} --score {name}.{weights}.txt cols=fid,scoresums {PLINK}"
+    return Race(f"grisk score {name}.{weights}.txt {ours} -o out.tsv", peer, same_scores)
+
+
+def glm_imputed(bgen: bool = False) -> Race:
+    (ours, theirs), covariates = _imputed("imputed-mid", bgen), "--covar imputed-mid.people.tsv"
+    peer = f"plink2 {theirs} {covariates} --glm hide-covar {PLINK}"
+    return Race(f"grisk assoc {ours} {covariates} -o out.tsv", peer, same_fits)
 
 
 def nested() -> Race:
@@ -129,6 +155,16 @@ RACES: list[tuple[str, Callable[[], Race], float | None]] = [
         lambda: score("dense", sets.random_scores("dense", "six-million", 6_000_000)),
         1,
     ),
+    ("`score --pfile`, imputed", lambda: score_imputed("imputed"), 2),
+    ("`score --pfile`, imputed-large", lambda: score_imputed("imputed-large"), 2),
+    ("`score --pfile`, called", lambda: score_imputed("called"), 4),
+    ("`score --bgen`, imputed", lambda: score_imputed("imputed", True), 2),
+    ("`score --bgen`, imputed-large", lambda: score_imputed("imputed-large", True), 2),
+    ("`score --pfile`, 200 variants, imputed-large", lambda: score_imputed("imputed-large", False, "few"), None),
+    ("`score --bgen`, 200 variants, imputed-large", lambda: score_imputed("imputed-large", True, "few"), None),
+    ("`score --pfile`, 1,000 variants, imputed-dense", lambda: score_imputed("imputed-dense", False, "thousand"), None),
+    ("`assoc --pfile --covar`, imputed-mid", glm_imputed, 8),
+    ("`assoc --bgen --covar`, imputed-mid", lambda: glm_imputed(True), 8),
     ("`weights --clump`, all variants, linked", clump, 2),
     ("`simulate`, paper, per genotype", simulate, 5),
     ("`forward-roc`, wtccc", forward_roc, 1),
@@ -167,7 +203,7 @@ def run_races(chosen: Callable[[str], bool]) -> Iterator[str]:
         print_row(job, *costs[0], _peer_name(race.peer), *costs[1], f"{ratio:.1f}", f"{target:.2g}" if target else "")
         if target and ratio < target:
             yield f"{job}: {ratio:.2f} times faster, for a target of {target:.2g}"
-        if ours.megabytes > (most := peer.megabytes if "dense" in job else 600):
+        if ours.megabytes > (most := peer.megabytes if job.endswith(" dense") else 600):
             yield f"{job}: {ours.megabytes:.0f} MB, for a target of {most:.0f}"
     if chosen("60 models"):
         ours = measure(

@@ -150,3 +150,32 @@ def genome(name: str, copies: int, density: int = 1, seed: int = 1) -> str:
                 bed.write(packed)
         Path(f"{name}.fam").write_bytes(Path(f"{folder}/panel.fam").read_bytes())
     return name
+
+
+def imputed(name: str, people: int, variants: int, dosages: bool = True, bgen: bool = False) -> str:
+    """A .pgen of PLINK's random genotypes, two fifths of them uncertain; and if asked an 8-bit .bgen with its index."""
+    if not Path(f"{name}.psam").exists():
+        run(f"plink2 --dummy {people} {variants} 0.001 acgt {'dosage-freq=0.4' * dosages} --seed 1 --out {name}")
+        listed = pd.read_csv(f"{name}.psam", sep="\t")
+        values = np.random.default_rng(1).normal(size=(people, 10)).round(4)
+        table = pd.DataFrame(values, listed["#IID"].rename("IID"), [f"C{number}" for number in range(1, 11)])
+        table.to_csv(f"{name}.people.tsv", sep="\t")
+        sites = pd.read_csv(f"{name}.pvar", sep="\t").assign(
+            W=np.random.default_rng(2).normal(0, 1e-3, variants).round(9)
+        )
+        for label, rows in (
+            ("all", sites),
+            ("few", sites[:: variants // 200]),
+            ("thousand", sites[:: variants // 1000]),
+        ):
+            rows[["ID", "ALT", "W"]].to_csv(f"{name}.{label}.txt", sep="\t", header=False, index=False)
+    if bgen and not Path(f"{name}.bgen.bgi").exists():
+        from bgen import BgenReader, BgenWriter
+
+        run(f"plink2 --pfile {name} --export bgen-1.2 bits=8 ref-first --out {name}.plain")
+        with BgenReader(f"{name}.plain.bgen") as source, BgenWriter(f"{name}.bgen", people, compression="zlib") as copy:
+            for variant in source:  # the writer makes the index
+                copy.add_variant_direct(variant)
+        Path(f"{name}.plain.sample").rename(f"{name}.sample")
+        Path(f"{name}.plain.bgen").unlink()
+    return name

@@ -86,6 +86,7 @@ RULES: dict[str, Range | OneOf | Switch | Several] = {
     "threads": Range(1, 1024, whole=True),
     "seed": Range(0, 2**32 - 1, whole=True),
     "autosomes": COUNT,
+    "hard_calls": Switch(),
     "trait_coding": OneOf(("plink", "01", "quantity")),
     # assoc
     "maf": Range(0, 0.5),

@@ -133,3 +133,45 @@ def summary_statistics(calls, trait, bim):
         "effect_allele_frequency": calls.mean(axis=0) / 2,
     }
     return pd.DataFrame(variants | alleles | {"beta": beta, "standard_error": error, "n": len(calls)})
+
+
+def save_pgen(prefix, dosages, bim, fam):
+    """From (people, variants) copies of FIRST, which becomes ALT."""
+    from pgenlib import PgenWriter
+
+    whole = not np.nan_to_num(dosages % 1).any()
+    with PgenWriter(f"{prefix}.pgen".encode(), len(fam), len(bim), False, dosage_present=not whole) as writer:
+        rows = np.ascontiguousarray(np.nan_to_num(dosages.T, nan=-9), np.int8 if whole else np.float32)
+        (writer.append_biallelic_batch if whole else writer.append_dosages_batch)(rows)
+    sites = bim[["CHROM", "POS", "ID", "SECOND", "FIRST"]].set_axis(["#CHROM", "POS", "ID", "REF", "ALT"], axis=1)
+    sites.to_csv(f"{prefix}.pvar", sep="\t", index=False)
+    people = fam[["FID", "IID", "SEX", "PHENO"]].set_axis(["#FID", "IID", "SEX", "PHENO1"], axis=1)
+    people.to_csv(f"{prefix}.psam", sep="\t", index=False)
+    return prefix
+
+
+def save_bgen(prefix, dosages, bim, fam, bits=16, haploid=None):
+    """The same, with an index. `haploid` marks the (people, variants) that have one copy, which counts as two."""
+    from bgen import BgenWriter
+
+    with BgenWriter(f"{prefix}.bgen", len(fam), samples=list(fam.IID)) as writer:
+        for number, (site, copies) in enumerate(zip(bim.itertuples(), dosages.T, strict=True)):
+            chances = np.column_stack([(1 - copies).clip(0), 1 - abs(copies - 1), (copies - 1).clip(0)])
+            single = np.zeros(len(fam), bool) if haploid is None else haploid[:, number]
+            chances[single] = np.column_stack([1 - copies / 2, copies / 2, copies * np.nan])[single]
+            ploidy = (2 - single).astype(np.uint8)
+            alleles, chances = [site.SECOND, site.FIRST], chances[:, : ploidy.max() + 1].copy()
+            writer.add_variant(site.ID, site.ID, site.CHROM, int(site.POS), alleles, chances, ploidy, bit_depth=bits)
+    status = fam.PHENO.astype(str).map({"1": "0", "2": "1"}).fillna("NA")
+    lines = [
+        f"{fid} {iid} 0 {sex} {case}\n" for fid, iid, sex, case in zip(fam.FID, fam.IID, fam.SEX, status, strict=True)
+    ]
+    Path(f"{prefix}.sample").write_text("".join(["ID_1 ID_2 missing sex status\n0 0 0 D B\n", *lines]))
+    return f"{prefix}.bgen"
+
+
+def imputed(rng, calls):
+    """Dosages that lie between the calls and their mean, by each variant's own degree; a third are left whole."""
+    doubt = rng.uniform(0, 0.9, calls.shape[1]) * (np.arange(calls.shape[1]) % 3 > 0)
+    mean = np.nansum(calls, axis=0) / np.maximum((~np.isnan(calls)).sum(axis=0), 1)
+    return np.rint((calls + (mean - calls) * doubt * rng.random(calls.shape)) * 16384) / 16384

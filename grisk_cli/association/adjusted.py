@@ -55,20 +55,26 @@ class AdjustedFits:
             [basis * np.sqrt(weight), residual / np.sqrt(weight)]
         ).T
 
-    def additive(self, block: np.ndarray, counts: np.ndarray, status: np.ndarray) -> np.ndarray:
-        """Rows of the first allele's effect, its standard error and -log10 P, where `status` is OK. Updates it."""
+    def additive(
+        self, block: np.ndarray, dosages: np.ndarray | None, counts: np.ndarray, status: np.ndarray
+    ) -> np.ndarray:
+        """Rows of the first allele's effect, its standard error and -log10 P, where `status` is OK. Updates it.
+
+        With `dosages`, `counts` are the expected ones, and `block` holds the nearest genotypes.
+        """
         pooled = counts.sum(axis=1)
         called = pooled.sum(axis=1)
         status[(status == OK) & (called <= len(self._basis) + 1)] = TOO_FEW
         todo = status == OK
         if self._binary:
-            status[todo & (separated(counts) | self._null.firth)] = FIRTH
+            status[todo & (separated(np.ceil(counts).astype(np.int64)) | self._null.firth)] = FIRTH
         methods = (
             np.where(status == FIRTH, adjusted.FIRTH, adjusted.LOGISTIC if self._binary else adjusted.LINEAR) * todo
         )
         fits = np.full((len(block), 2), np.nan)
         adjusted.fit_adjusted(
             block,
+            np.empty((len(block), 0), np.float32) if dosages is None else dosages,
             self._mask,
             methods,
             (pooled[:, 2] - pooled[:, 0]) / np.maximum(called, 1),
@@ -82,7 +88,8 @@ class AdjustedFits:
         freedom = called - len(self._basis) - 1
         for row in np.flatnonzero(todo & np.isnan(fits[:, 0])):
             calls = unpack(block[row : row + 1], self._columns)[0]
-            exact = self._fit_exactly(calls, (calls - 1.0)[None], firth=status[row] == FIRTH)
+            copies = calls if dosages is None else dosages[row, self._columns]
+            exact = self._fit_exactly(calls, copies.astype(float)[None] - 1, firth=status[row] == FIRTH)
             if exact is None or not exact.errors[-1] > 0:
                 status[row] = COLLINEAR if exact is None else NO_CONVERGENCE
             else:
@@ -110,6 +117,8 @@ class AdjustedFits:
         calls = unpack(packed_row[None], self._columns)[0]
         copies = np.where(calls == MISSING, -1, 2 - calls.astype(int) if swapped else calls)
         seen = [level for level in range(3) if (copies == level).any()]
+        if len(seen) < 2:  # its dosages vary, and its nearest genotypes do not
+            return math.nan, math.nan, math.nan
         codings = np.array([copies == level for level in seen[1:]], float)
         full = self._fit_exactly(calls, codings)
         null = self._fit_exactly(calls, codings[:0]) if (calls == MISSING).any() else self._null

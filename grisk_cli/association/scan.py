@@ -13,9 +13,20 @@ from grisk_cli.association.counts import count_statistics, screen
 from grisk_cli.data.copies import oriented
 from grisk_cli.data.covariate_names import covariate_label
 from grisk_cli.data.people import Trait, Variable
-from grisk_cli.data.statistics import ADDITIVE, FIRTH, FROM_COUNTS, GENOTYPIC, NO_CALLS, OK, TOO_FEW, Statistics
+from grisk_cli.data.statistics import (
+    ADDITIVE,
+    FIRTH,
+    FROM_COUNTS,
+    GENOTYPIC,
+    MONOMORPHIC,
+    NO_CALLS,
+    OK,
+    TOO_FEW,
+    Statistics,
+)
 from grisk_cli.errors import GriskError, counted, option
-from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.genotypes.fileset import Fileset, rounded
+from grisk_cli.genotypes.imputation import dosage_variance, quality, require_measurable
 from grisk_cli.genotypes.overlap import fingerprint_of
 from grisk_cli.genotypes.ploidy import AUTOSOMAL, Ploidy, ploidies_of
 from grisk_cli.kernels.count_fits import hardy_weinberg_p, log_factorials
@@ -32,6 +43,7 @@ class Filters:
     maf: float = 0  # the least minor allele frequency
     geno: float = 1  # the greatest share of missing calls
     hwe: float = 0  # the least P of the exact test, on controls
+    min_info: float | None = None  # the least imputation quality
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -47,20 +59,45 @@ class _Stratum:
         self, ploidy: Ploidy, fileset: Fileset, trait: Trait, covariates: Sequence[Variable], filters: Filters
     ) -> None:
         trait, autosomal = ploidy.analysed(fileset.people, trait), ploidy == AUTOSOMAL
-        self.people = int(trait.known.sum())
+        self.people, self.haploid_share = int(trait.known.sum()), ploidy.haploid_share(fileset.people.sex[trait.known])
         members = trait.classes if trait.binary else np.array([np.zeros_like(trait.known), trait.known])
         if filters.hwe and (tested := ploidy.hardy_weinberg_people(fileset.people)) is not None:
             members = np.vstack([members, members[1] & tested])
         self.subsets = fileset.subsets(members)
         self.fits = None
-        from_counts = autosomal and trait.binary and not covariates
-        if not from_counts and len(np.unique(trait.values[trait.known])) > 1:
+        self.from_counts = autosomal and trait.binary and not covariates
+        if (fileset.has_dosages or not self.from_counts) and len(np.unique(trait.values[trait.known])) > 1:
             basis = covariate_basis(covariates, trait.known, report=autosomal)
             basis = ploidy.with_sex(basis, fileset.people.sex[trait.known])
             if self.people > len(basis) + 1:
                 self.fits = AdjustedFits(fileset, trait, basis)
-            elif autosomal:
+            elif autosomal and not self.from_counts:
                 raise GriskError(f"{self.people} people are too few for {len(basis) - 1} covariates and a variant")
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    """Some variants of one stratum, as far as its work needs them. Counts are (variants, subsets, 3)."""
+
+    counts: np.ndarray  # of the nearest genotypes
+    expected: np.ndarray  # with each dosage shared between its two
+    block: np.ndarray | None = None
+    dosages: np.ndarray | None = None
+    tallies: np.ndarray | None = None  # (variants, 4) over everyone analysed, from the files' dosages
+
+    @staticmethod
+    def of(fileset: Fileset, numbers: np.ndarray, stratum: _Stratum, measured: bool) -> "_Rows":
+        """`measured` asks for the tallies even of dosages that the user has had rounded."""
+        subsets = stratum.subsets
+        if not (fileset.has_dosages or measured):
+            block = fileset.read(numbers) if stratum.fits else None
+            counts = fileset.count(numbers, subsets) if block is None else subsets.count(block)
+            return _Rows(counts, counts, block)
+        block, tallies = rounded(dosages := fileset.dosages(numbers)), subsets.tally(dosages)
+        counts, pooled = subsets.count(block), tallies[:, 0] + tallies[:, 1]
+        if fileset.has_dosages:
+            return _Rows(counts, tallies[..., :3], block, dosages, pooled)
+        return _Rows(counts, counts, block, None, pooled)
 
 
 class Scan:
@@ -78,7 +115,12 @@ class Scan:
         self.dropped: Counter[str] = Counter()
         self._filters = filters or _NO_FILTERS
         self._from_counts = trait.binary and not covariates
-        self._names = FROM_COUNTS if self._from_counts else (*ADDITIVE, *GENOTYPIC) if genotypic else ADDITIVE
+        self._names: tuple[str, ...] = (
+            FROM_COUNTS if self._from_counts else (*ADDITIVE, *GENOTYPIC) if genotypic else ADDITIVE
+        )
+        self._names += ("INFO",) * fileset.has_dosages
+        if self._filters.min_info is not None:
+            require_measurable(fileset)
         self._covariates = covariate_label([covariate.name for covariate in covariates])
         self._trained_on = fingerprint_of(fileset, self.trait)
         self._log_factorial = log_factorials(len(fileset.people) + 2)
@@ -92,7 +134,9 @@ class Scan:
             statistics, dropped = self._run(task)
             return finish(statistics), dropped
 
-        tasks = self.fileset.tasks(len(self.fileset.variants), 64 if self._from_counts else 8) or [slice(0, 0)]
+        tasks = self.fileset.tasks(
+            len(self.fileset.variants), 64 if self._from_counts and not self.fileset.is_imputed else 8
+        ) or [slice(0, 0)]
         for result, dropped in ordered_map(run, tasks, label):
             self.dropped += dropped
             yield result
@@ -102,38 +146,36 @@ class Scan:
         for reason, count in self.dropped.items():
             log.info(f"dropped {counted(count, 'variant')} ({reason})")
         if not kept and not may_be_empty:
-            raise GriskError(f"no variant is left after {option('maf')}, {option('geno')} and {option('hwe')}")
+            info = "" if self._filters.min_info is None else f", {option('min_info')}"
+            raise GriskError(f"no variant is left after {option('maf')}, {option('geno')}{info} and {option('hwe')}")
 
     def passing(self) -> Fileset:
         """The fileset with only the variants that pass the filters. Nothing is fitted."""
-        kept = np.ones(len(self.fileset.variants), bool)
-        for ploidy, stratum in self._strata.items():
-            rows = np.flatnonzero(ploidy.holds(self.fileset.variants))
-            kept[rows] = self._passes(ploidy, stratum.people, self.fileset.count(rows, stratum.subsets), self.dropped)
-        self.report(int(kept.sum()))
+
+        def run(task: slice) -> tuple[np.ndarray, Counter[str]]:
+            kept, dropped = np.ones(task.stop - task.start, bool), Counter[str]()
+            for ploidy, here, rows in self._read(task):
+                kept[here] = self._passes(ploidy, rows, dropped)
+            return kept, dropped
+
+        parts, drops = zip(*ordered_map(run, self.fileset.tasks(len(self.fileset.variants), 8)), strict=True)
+        self.dropped += sum(drops, Counter[str]())
+        self.report(int((kept := np.concatenate(parts)).sum()))
         return self.fileset.with_variants(np.flatnonzero(kept))
+
+    def _read(self, task: slice) -> Iterator[tuple[Ploidy, np.ndarray, _Rows]]:
+        """Each kind of chromosome, the places of its variants in the task, and their genotypes."""
+        for ploidy, stratum in self._strata.items():
+            here = np.flatnonzero(ploidy.holds(self.fileset.variants[task]))
+            yield ploidy, here, _Rows.of(self.fileset, here + task.start, stratum, self._filters.min_info is not None)
 
     def _run(self, task: slice) -> tuple[Statistics, Counter[str]]:
         variants, swapped = self.fileset.variants[task].in_allele_order()
         columns = {name: np.full(len(variants), np.nan) for name in self._names}
         status, kept, dropped = np.zeros(len(variants), np.uint8), np.zeros(len(variants), bool), Counter[str]()
-        for ploidy, stratum in self._strata.items():
-            here = np.flatnonzero(ploidy.holds(variants))
-            numbers = here + task.start
-            block = self.fileset.read(numbers) if stratum.fits else None
-            counts = self.fileset.count(numbers, stratum.subsets) if block is None else stratum.subsets.count(block)
-            kept[here] = self._passes(ploidy, stratum.people, counts, dropped)
-            counts = np.ascontiguousarray(counts[:, :2])
-            counts_of_a1 = oriented(counts, swapped[here])
-            outcome, values = screen(counts_of_a1, self.trait.binary)
-            if stratum.fits and block is not None:
-                outcome[~kept[here]] = NO_CALLS  # not worth a fit
-                values |= self._adjusted(ploidy, stratum.fits, block, counts, outcome, swapped[here])
-            elif ploidy == AUTOSOMAL:
-                values |= count_statistics(counts_of_a1, outcome, self._log_factorial)
-            else:
-                outcome[outcome == OK] = TOO_FEW
-            status[here] = outcome
+        for ploidy, here, rows in self._read(task):
+            kept[here] = self._passes(ploidy, rows, dropped)
+            status[here], values = self._fit(ploidy, rows, kept[here], swapped[here])
             for name, column in values.items():
                 columns[name][slice(None) if len(here) == len(variants) else here] = column
         statistics = Statistics(
@@ -141,19 +183,48 @@ class Scan:
         )
         return statistics if kept.all() else statistics[kept], dropped
 
-    def _passes(self, ploidy: Ploidy, people: int, counts: np.ndarray, dropped: Counter[str]) -> np.ndarray:
-        filters, kept = self._filters, np.ones(len(counts), bool)
+    def _fit(
+        self, ploidy: Ploidy, rows: _Rows, kept: np.ndarray, swapped: np.ndarray
+    ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Each variant's status and columns. One whose dosages are all whole gets exactly what its calls would."""
+        stratum, counts = self._strata[ploidy], oriented(rows.expected[:, :2], swapped)
+        status, values = screen(counts, self.trait.binary)
+        todo = kept
+        if rows.dosages is not None and rows.tallies is not None:
+            status[(status != NO_CALLS) & (dosage_variance(rows.tallies) < 1e-12)] = MONOMORPHIC
+            values["INFO"] = quality(rows.tallies, stratum.haploid_share)
+            if stratum.from_counts:
+                todo = kept & (rows.tallies[:, 3] != rows.tallies[:, 1] + 4 * rows.tallies[:, 2])
+        of_dosages = np.where(todo, status, NO_CALLS).astype(np.uint8)  # the others are not worth a fit
+        if stratum.from_counts:
+            if rows.dosages is not None:
+                self.fileset.note_rounding()
+                status = screen(counts := oriented(rows.counts[:, :2], swapped), True)[0]
+            values |= count_statistics(counts, status, self._log_factorial)
+        if stratum.fits:
+            fitted = self._adjusted(ploidy, stratum.fits, rows, of_dosages, swapped)
+            values |= {name: np.where(todo, column, values.get(name, np.nan)) for name, column in fitted.items()}
+            return np.where(todo, of_dosages, status), values
+        if not stratum.from_counts:
+            status[status == OK] = TOO_FEW
+        return status, values
+
+    def _passes(self, ploidy: Ploidy, rows: _Rows, dropped: Counter[str]) -> np.ndarray:
+        filters, stratum, kept = self._filters, self._strata[ploidy], np.ones(len(rows.counts), bool)
         if filters == _NO_FILTERS:
             return kept
-        pooled = counts[:, 0] + counts[:, 1]
+        pooled = rows.expected[:, 0] + rows.expected[:, 1]
         called, minor = pooled.sum(axis=1), pooled[:, 1] + 2 * np.minimum(pooled[:, 0], pooled[:, 2])
         tests = {
-            option("geno"): (people - called) / max(people, 1) <= filters.geno,
+            option("geno"): (stratum.people - called) / max(stratum.people, 1) <= filters.geno,
             option("maf"): minor / np.maximum(2 * called, 1) >= filters.maf,
         }
+        if filters.min_info is not None and rows.tallies is not None:
+            tests[option("min_info")] = quality(rows.tallies, stratum.haploid_share) >= filters.min_info
         if filters.hwe and not ploidy.haploid:
+            self.fileset.note_rounding()
             tests[option("hwe")] = (
-                hardy_weinberg_p(np.ascontiguousarray(counts[:, -1]), self._log_factorial) >= filters.hwe
+                hardy_weinberg_p(np.ascontiguousarray(rows.counts[:, -1]), self._log_factorial) >= filters.hwe
             )
         for name, test in tests.items():
             dropped[name] += int((kept & ~test).sum())
@@ -164,12 +235,13 @@ class Scan:
         self,
         ploidy: Ploidy,
         fits: AdjustedFits,
-        block: np.ndarray,
-        counts: np.ndarray,
+        rows: _Rows,
         status: np.ndarray,
         swapped: np.ndarray,
     ) -> dict[str, np.ndarray]:
-        beta, error, evidence = fits.additive(block, counts, status)
+        block = rows.block
+        assert block is not None
+        beta, error, evidence = fits.additive(block, rows.dosages, rows.expected[:, :2], status)
         unit = 1 / ploidy.copies_per_step
         values = {
             "BETA": np.where(swapped, -beta, beta) * unit,
@@ -177,7 +249,8 @@ class Scan:
             "P": evidence,
             "NEG_LOG10_P": evidence,
         }
-        if ploidy == AUTOSOMAL and GENOTYPIC[0] in self._names:
+        if ploidy == AUTOSOMAL and GENOTYPIC[0] in self._names and not self._from_counts:
+            self.fileset.note_rounding()
             results = np.full((len(block), len(GENOTYPIC)), np.nan)
             for row in np.flatnonzero(status <= FIRTH):
                 results[row] = fits.genotypic(block[row], swapped[row])

@@ -32,6 +32,7 @@ def assoc(
     maf: float,
     geno: float,
     hwe: float,
+    min_info: float | None,
     genotypic: bool,
     shard: tuple[int, int] | None,
     plot: str | None,
@@ -53,7 +54,11 @@ def assoc(
     if shard:
         fileset = fileset.with_variants(shard_of(len(fileset.variants), *shard))
     scan = Scan(
-        fileset, inputs.trait, inputs.covariates(fileset.people, inputs.trait), Filters(maf, geno, hwe), genotypic
+        fileset,
+        inputs.trait,
+        inputs.covariates(fileset.people, inputs.trait),
+        Filters(maf, geno, hwe, min_info),
+        genotypic,
     )
     summary, label = Summary(keep_sites=plot is not None), f"{shard[0]}/{shard[1]}" if shard else None
 

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 @options.exposures
 @options.folds
 @options.min_match
+@options.min_info
 @click.option("--skip-unmatched", is_flag=True, help="Leave out the models under --min-match.")
 @options.ambiguous
 @options.columns

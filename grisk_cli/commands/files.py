@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import click
 
+from grisk_cli.commands.inputs import Inputs
 from grisk_cli.commands.values import InputFile, OutputFile
 from grisk_cli.errors import GriskError, UsageError
 from grisk_cli.runtime.files import STANDARD, is_stream, require_file_name
@@ -18,20 +19,16 @@ def _given(context: click.Context, kind: type) -> list[str]:
     return [path for value in values if value for path in ([value] if isinstance(value, str) else value)]
 
 
-def check_paths(context: click.Context) -> None:
+def check_paths(context: click.Context, shared: Inputs) -> None:
     inputs = _given(context, InputFile)
     if inputs.count(STANDARD) > 1:
         raise UsageError("only one input can come from standard input")
-    if patterns := [one for name in ("bfile", "reference", "ld") for one in context.params.get(name, ())]:
-        from grisk_cli.formats.genotypes.filesets import find_prefixes
-        from grisk_cli.formats.genotypes.plink import EXTENSIONS
+    if patterns := [*shared.bfile, *shared.ld, *context.params.get("reference", ())]:
+        from grisk_cli.formats.genotypes.finding import find_files, matching
+        from grisk_cli.formats.genotypes.parts import files_of
 
-        inputs += [
-            prefix + extension
-            for pattern in patterns
-            for prefix in find_prefixes([pattern])
-            for extension in EXTENSIONS
-        ]
+        files = [file for pattern in patterns for path in find_files([pattern]) for file in files_of(path)]
+        inputs += [*filter(os.path.exists, files), *(file for pattern in shared.sample for file in matching(pattern))]
     check_outputs(_given(context, OutputFile), inputs)
 
 

@@ -41,6 +41,7 @@ log = logging.getLogger(__name__)
 @click.option("--path", "path_file", type=OutputFile(), help="Write each step's split, training AUC and held-out AUC.")
 @click.option("--plot", type=PLOT, help="Draw the AUCs by step (PNG, SVG or PDF).")
 @options.raw
+@options.min_info
 @options.out
 @options.with_inputs
 def forward_roc(inputs: Inputs, path_file: str | None, plot: str | None, out: str, **chosen: Any) -> None:

@@ -19,7 +19,6 @@ from grisk_cli.runtime.files import is_stream
 
 log = logging.getLogger(__name__)
 _COMPANIONS = {
-    "pheno_name": "pheno",
     "covar_name": "covar",
     "covar_factor": "covar",
     "exposure_name": "exposure",
@@ -42,7 +41,9 @@ def _to_leave_out(path: str | None, read: Callable[[str], Any]) -> Any:
 @dataclass
 class Inputs:
     seed: int = 1
-    bfile: tuple[str, ...] = ()
+    bfile: tuple[str, ...] = ()  # with those of --pfile and --bgen
+    sample: tuple[str, ...] = ()
+    hard_calls: bool = False
     ld: tuple[str, ...] = ()
     keep: str | None = None
     remove: str | None = None
@@ -71,6 +72,13 @@ class Inputs:
     @staticmethod
     def take(values: dict[str, Any]) -> "Inputs":
         """Remove the shared options from a command's values."""
+        for name in ("pfile", "bgen"):
+            if patterns := values.pop(name, ()):
+                from grisk_cli.formats.genotypes.finding import as_format
+
+                values["bfile"] += tuple(as_format(one, ".pgen" if name == "pfile" else ".bgen") for one in patterns)
+        if values.get("pheno_name") and not (values["pheno"] or values.get("bfile")):
+            raise UsageError("--pheno-name needs --pheno")
         for companion, principal in _COMPANIONS.items():
             if (
                 values.get(companion)
@@ -97,14 +105,22 @@ class Inputs:
         keep = None if self.keep is None else read_people_list(self.keep, self.id_name)
         return keep, _to_leave_out(self.remove, lambda path: read_people_list(path, self.id_name))
 
-    def _opened(self, patterns: Sequence[str], keep: Any, remove: Any) -> Fileset:
+    def _opened(self, patterns: Sequence[str], keep: Any, remove: Any, sample: Sequence[str]) -> Fileset:
         from grisk_cli.formats.genotypes.filesets import open_fileset
 
-        return open_fileset(*patterns, keep=keep, remove=remove, variants=self.variant_filter, autosomes=self.autosomes)
+        return open_fileset(
+            *patterns,
+            keep=keep,
+            remove=remove,
+            variants=self.variant_filter,
+            autosomes=self.autosomes,
+            sample=sample,
+            hard_calls=self.hard_calls,
+        )
 
     @cached_property
     def fileset(self) -> Fileset:
-        return self._opened(self.bfile, *self._lists)
+        return self._opened(self.bfile, *self._lists, self.sample)
 
     def chosen_of(self, scores: Scores) -> Scores:
         from grisk_cli.formats.people.tables import chosen_people
@@ -131,6 +147,10 @@ class Inputs:
     def trait_of(self, people: People) -> Trait:
         from grisk_cli.formats.people.traits import fam_trait, read_trait
 
+        if self.pheno_name and not self.pheno:  # a column of the .psam or the .sample
+            if not self.fileset.phenotypes.names:
+                raise UsageError("--pheno-name needs --pheno")
+            self.pheno = self.fileset.phenotypes.source
         trait = (
             fam_trait(self.fileset, self.case, self.trait_coding, self.missing_code)
             if self.pheno is None
@@ -193,4 +213,4 @@ class Inputs:
         """Lists of people are about --bfile, where there is one."""
         if not self.ld:
             return self.fileset if self.bfile else None
-        return self._opened(self.ld, *((None, None) if self.bfile else self._lists))
+        return self._opened(self.ld, *((None, None, ()) if self.bfile else (*self._lists, self.sample)))

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 )
 @click.version_option(package_name="grisk-cli", prog_name="grisk", message="%(prog)s %(version)s")
 def grisk() -> None:
-    """Genetic risk prediction on PLINK .bed/.bim/.fam filesets.
+    """Genetic risk prediction on .bed, .pgen and .bgen genotypes.
 
     Commands read and write tab-separated tables, so they chain:
 

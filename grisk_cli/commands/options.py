@@ -25,16 +25,28 @@ people = together(
 )
 
 
+def _require_genotypes(context: click.Context, _: click.Parameter, value: tuple[str, ...]) -> tuple[str, ...]:
+    if not (value or context.params["pfile"] or context.params["bgen"] or context.resilient_parsing):
+        raise click.UsageError("Missing option '--bfile', '--pfile' or '--bgen'.", context)
+    return value
+
+
 def genotypes(required: bool = True, purpose: str = "The fileset") -> Decorator:
     return together(
         option(
             "--bfile",
             multiple=True,
-            required=required,
             metavar="PREFIX",
             type=click.Path(readable=False),
             help=f"{purpose}. Repeat it, or quote a glob, for per-chromosome filesets.",
+            callback=_require_genotypes if required else None,
         ),
+        option("--pfile", multiple=True, metavar="PREFIX", is_eager=True, help="The same as .pgen, with any dosages."),
+        option("--bgen", multiple=True, metavar="FILE", is_eager=True, help="The same as .bgen."),
+        option(
+            "--sample", multiple=True, metavar="FILE", help="The people of --bgen.  [default: the .sample beside it]"
+        ),
+        option("--hard-calls", is_flag=True, help="Round dosages to the nearest genotype."),
         people,
         option("--extract", type=InputFile(), help="Use only these variant IDs."),
         option("--exclude", type=InputFile(), help="Leave out these variant IDs."),
@@ -85,6 +97,7 @@ min_match = option(
     metavar="F",
     help="The least share of the variants, their weight and their variance that must be in --bfile.",
 )
+min_info = option("--min-info", type=ruled("min_info"), metavar="INFO", help="The least imputation quality.")
 choice = together(
     option("--top", type=ruled("top"), metavar="K", help="Use the best K variants."),
     option("--max-p", type=ruled("max_p"), metavar="P", help="Use the variants with at most this P."),
@@ -113,7 +126,7 @@ choice = together(
         "--clump-kb", type=ruled("clump_kb"), default=250, show_default=True, metavar="KB", help="The reach of a clump."
     ),
     option("--maf", type=ruled("maf"), default=0, metavar="F", help="The least minor allele frequency."),
-    option("--min-info", type=ruled("min_info"), metavar="INFO", help="The least imputation quality."),
+    min_info,
     min_match,
     columns,
     option("--n", type=ruled("n"), metavar="N", help="The sample size, where the table has none."),
@@ -131,6 +144,7 @@ filters = together(
         metavar="P",
         help="The least P of the exact Hardy-Weinberg test in controls.",
     ),
+    min_info,
 )
 folds = option(
     "--folds", type=ruled("folds"), default=5, show_default=True, metavar="K", help="Folds of the cross-validation."
@@ -172,9 +186,10 @@ def with_inputs(function: Callable[..., None]) -> Callable[..., None]:
 
         settings.threads = threads or settings.threads
         settings.track = terminal.track if terminal.is_watched() else None
-        check_paths(context)
+        inputs = Inputs.take(values)
+        check_paths(context, inputs)
         try:
-            function(Inputs.take(values), **values)
+            function(inputs, **values)
         except BrokenPipeError:  # `| head`: end as quietly as any other filter
             raise SystemExit(128 + signal.SIGPIPE) from None
 

@@ -47,9 +47,10 @@ log = logging.getLogger(__name__)
     multiple=True,
     metavar="PREFIX",
     type=click.Path(readable=False),
-    help="A panel for frequencies, z and percentile.",
+    help="A panel for frequencies, z and percentile: .bed, .pgen or .bgen.",
 )
 @options.min_match
+@options.min_info
 @click.option("--skip-unmatched", is_flag=True, help="Leave out the models under --min-match.")
 @click.option("--match-log", type=OutputFile(), help="Write each model row's fate.")
 @click.option(
@@ -97,7 +98,7 @@ def score(
     from grisk_cli.formats.text.streams import write_text
     from grisk_cli.scoring.scorer import Scorer, warn_of_overlap
 
-    panel = open_fileset(*reference, autosomes=inputs.autosomes) if reference else None
+    panel = open_fileset(*reference, autosomes=inputs.autosomes, hard_calls=inputs.hard_calls) if reference else None
     scorer = Scorer(fileset, scoring, _trait(inputs), panel)
     traits = set()
 
@@ -139,7 +140,7 @@ def _trait(inputs: Inputs) -> Trait | None:
     try:
         return inputs.trait
     except GriskError as error:
-        if inputs.pheno or inputs.case or inputs.trait_coding:
+        if inputs.pheno or inputs.pheno_name or inputs.case or inputs.trait_coding:
             raise
         log.warning(f"PHENO is NA: {error}")
         return None

@@ -46,7 +46,7 @@ def as_flag(name: str, value: object = None) -> str:
 def start_messages(command: str, quiet: bool) -> None:
     spell_options_with(as_flag)
     logger = logging.getLogger("grisk_cli")
-    logger.handlers = [_Messages(command)]
+    logger.handlers, logger.propagate = [_Messages(command)], False
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # its notes on font caches are not the user's concern
 

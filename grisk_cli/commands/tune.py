@@ -38,6 +38,7 @@ def tune(
     maf: float,
     geno: float,
     hwe: float,
+    min_info: float | None,
     folds: int,
     curve: str | None,
     plot: str | None,
@@ -62,7 +63,7 @@ def tune(
         methods,
         folds,
         inputs.seed,
-        Filters(maf, geno, hwe),
+        Filters(maf, geno, hwe, min_info),
     )
     measure, name = measure_of(inputs.trait), "AUC" if inputs.trait.binary else "correlation"
     for method in dict.fromkeys(row["METHOD"] for row in result.curve):

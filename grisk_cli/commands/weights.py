@@ -98,7 +98,9 @@ def weights(
         raise GriskError(
             f"--format plink holds one weight per allele copy, and this model is not additive; use {remedy}"
         )
-    standalone = Needs.STATISTICS not in needs and not (statistics or choice.everything or choice.needs_statistics)
+    standalone = Needs.STATISTICS not in needs and not (
+        statistics or choice.everything or choice.needs_statistics_for(inputs.fileset)
+    )
     table = (
         None
         if standalone

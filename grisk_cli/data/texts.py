@@ -56,3 +56,9 @@ def read_only(array: np.ndarray) -> np.ndarray:
 def kernel_text(strings: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     offsets, data = text_buffers(strings)
     return read_only(offsets), read_only(data)
+
+
+def has_sign(texts: pa.Array, sign: str) -> bool:
+    """Whether any of them holds this character; far quicker than asking which."""
+    offsets, data = text_buffers(texts)
+    return bool((data[offsets[0] : offsets[-1]] == ord(sign)).any())

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from grisk_cli.data.chromosomes import chromosome_names
 from grisk_cli.data.growing import GrowingArray, GrowingText
-from grisk_cli.data.texts import as_mask, is_among, repeats
+from grisk_cli.data.texts import as_mask, has_sign, is_among, repeats
 from grisk_cli.errors import require_rows
 from grisk_cli.runtime.resources import require_within_limit
 
@@ -82,6 +82,8 @@ class Variants:
     def in_allele_order(self) -> tuple["Variants", np.ndarray]:
         """With A1 the alphabetically later allele, as in every table we write; and which were swapped."""
         swap = pc.less(self.a1, self.a2)
+        if has_sign(self.a2, ","):
+            swap = pc.and_not(swap, pc.match_substring(self.a2, ","))  # the rest of a site's alleles stay second
         later, earlier = pc.if_else(swap, self.a2, self.a1), pc.if_else(swap, self.a1, self.a2)
         return Variants(self.chrom, self.pos, self.id, later, earlier), as_mask(swap)
 

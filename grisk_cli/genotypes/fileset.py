@@ -4,8 +4,9 @@ Kernels are imported where they are used, so that commands which read no genotyp
 """
 
 import logging
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ from grisk_cli.data.copies import MISSING
 from grisk_cli.data.people import People
 from grisk_cli.data.variants import Variants
 from grisk_cli.errors import counted
-from grisk_cli.genotypes.source import Source, row_bytes
+from grisk_cli.genotypes.source import DosageSource, Source, row_bytes
 from grisk_cli.runtime.parallel import run_all, settings, spans
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,17 @@ class Subsets:
         count_genotypes(block, self.masks, self.sizes, counts)
         return counts
 
+    @cached_property
+    def members(self) -> np.ndarray:
+        """(subsets, places in a row) bytes."""
+        return np.ascontiguousarray(np.unpackbits(self.masks.view(np.uint8), axis=1, bitorder="little")[:, ::2])
+
+    def tally(self, dosages: np.ndarray) -> np.ndarray:
+        """(variants, subsets, 4): counts in which a dosage is shared between its two genotypes, and sums of squares."""
+        from grisk_cli.kernels.dosages import tally
+
+        return tally(dosages, self.members)
+
 
 @dataclass(frozen=True, eq=False)
 class Phenotypes:
@@ -43,6 +55,7 @@ class Phenotypes:
 
     source: str
     cells: pa.Array
+    names: tuple[str, ...] = ()  # of the file's trait columns; with several, `cells` holds none of them
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +77,8 @@ class Fileset:
     rows: np.ndarray | None = None  # the chosen variants' rows through all the files, unless all are chosen
     repacked: bool = False
     chromosomes_named: bool = False  # the user chose them, so a method that would leave some out takes them all
+    hard_calls: bool = False  # the user chose to round any dosages
+    _noted: set[str] = field(default_factory=set, repr=False)  # shared with its copies
 
     @property
     def columns(self) -> np.ndarray:
@@ -79,8 +94,16 @@ class Fileset:
         return row_bytes(self.width)
 
     @property
+    def is_imputed(self) -> bool:
+        return any(isinstance(source, DosageSource) for source in self.sources)
+
+    @property
+    def has_dosages(self) -> bool:
+        return self.is_imputed and not self.hard_calls
+
+    @property
     def block_rows(self) -> int:
-        return max(1, settings.block_bytes // self.row_bytes)
+        return max(1, settings.block_bytes // (self.sources[0].people if self.is_imputed else self.row_bytes))
 
     def with_variants(self, chosen: np.ndarray) -> "Fileset":
         """Only the variants at these ascending numbers."""
@@ -104,12 +127,9 @@ class Fileset:
         places, repacked = tuple(place[chosen] for place in self.places), self.repacked or 2 * len(chosen) < self.width
         return replace(self, people=self.people[chosen], places=places, repacked=repacked)
 
-    def read(self, variants: np.ndarray) -> np.ndarray:
-        """Packed rows of the variants at these strictly ascending numbers."""
-        from grisk_cli.kernels.packing import pack, unpack
-
-        rows = variants if self.rows is None else self.rows[variants]
-        blocks, first = [], 0
+    def _by_source(self, variants: np.ndarray) -> Iterator[tuple[Source, np.ndarray, np.ndarray]]:
+        """Each source that has some of these variants, where its chosen people are, and its own rows."""
+        rows, first = variants if self.rows is None else self.rows[variants], 0
         for source, place in zip(self.sources, self.places, strict=True):
             own = (
                 rows
@@ -117,12 +137,44 @@ class Fileset:
                 else rows[slice(*np.searchsorted(rows, [first, first + source.variants]))] - first
             )
             first += source.variants
-            if self.repacked:
-                parts = spans(len(own), settings.block_bytes // row_bytes(source.people))
-                blocks += [pack(unpack(source.read(own[part]), place)) for part in parts]
-            elif len(own):
+            if len(own):
+                yield source, place, own
+
+    def read(self, variants: np.ndarray) -> np.ndarray:
+        """Packed rows of the variants at these strictly ascending numbers. A dosage becomes its nearest genotype."""
+        from grisk_cli.kernels.packing import pack, unpack
+
+        blocks = []
+        for source, place, own in self._by_source(variants):
+            if isinstance(source, DosageSource):
+                self.note_rounding()
+                parts = (source.dosages(own[part]) for part in spans(len(own), self.block_rows))
+                blocks += [rounded(dosages.take(place, axis=1) if self.repacked else dosages) for dosages in parts]
+            elif self.repacked:
+                runs = spans(len(own), settings.block_bytes // row_bytes(source.people))
+                blocks += [pack(unpack(source.read(own[run]), place)) for run in runs]
+            else:
                 blocks.append(source.read(own))
         return blocks[0] if len(blocks) == 1 else np.concatenate([np.empty((0, self.row_bytes), np.uint8), *blocks])
+
+    def note_rounding(self) -> None:
+        if self.has_dosages and log.isEnabledFor(logging.INFO) and self.name not in self._noted:
+            self._noted.add(self.name)
+            log.info(f"{self.name}: where genotypes are needed, each dosage is taken as the nearest one")
+
+    def dosages(self, variants: np.ndarray) -> np.ndarray:
+        """(variants, width) as the files have them, even with `hard_calls`, at these strictly ascending numbers."""
+        from grisk_cli.kernels.dosages import ABSENT
+        from grisk_cli.kernels.packing import unpack
+
+        blocks = []
+        for source, place, own in self._by_source(variants):
+            if isinstance(source, DosageSource):
+                dosages = source.dosages(own)
+            else:
+                dosages = np.array([0, 1, 2, ABSENT], np.float32)[unpack(source.read(own), np.arange(source.people))]
+            blocks.append(dosages.take(place, axis=1) if self.repacked else dosages)
+        return blocks[0] if len(blocks) == 1 else np.concatenate([np.empty((0, self.width), np.float32), *blocks])
 
     def blocks(self, variants: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         for span in spans(len(variants), self.block_rows):
@@ -156,17 +208,42 @@ class Fileset:
         bits[:, 2 * self.columns] = members
         return Subsets(np.packbits(bits, axis=1, bitorder="little").view(np.uint64), members.sum(axis=1))
 
-    def count(self, variants: np.ndarray, subsets: Subsets) -> np.ndarray:
-        """(variants, subsets, 3) counts by copies of the first allele, for variants in any order."""
+    def _gather(
+        self, variants: np.ndarray, into: np.ndarray, of_block: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """A row of `into` for each variant, in any order, from a function of a few ascending ones."""
         distinct, back = _ascending(variants)
-        counts = np.empty((len(distinct), len(subsets.sizes), 3), np.int64)
 
         def fill(task: slice) -> None:
-            for span, block in self.blocks(distinct[task]):
-                counts[task][span] = subsets.count(block)
+            for span in spans(task.stop - task.start, self.block_rows):
+                into[task][span] = of_block(distinct[task][span])
 
         run_all(fill, self.tasks(len(distinct)))
-        return counts[back]
+        return into[: len(distinct)][back]
+
+    def count(self, variants: np.ndarray, subsets: Subsets) -> np.ndarray:
+        """(variants, subsets, 3) counts by copies of the first allele, for variants in any order."""
+        counts = np.empty((len(variants), len(subsets.sizes), 3), np.int64)
+        return self._gather(variants, counts, lambda some: subsets.count(self.read(some)))
+
+    def tally(self, variants: np.ndarray, subsets: Subsets) -> np.ndarray:
+        """`Subsets.tally` of the files' dosages, for variants in any order."""
+        tallies = np.empty((len(variants), len(subsets.sizes), 4))
+        return self._gather(variants, tallies, lambda some: subsets.tally(self.dosages(some)))
+
+    def expected_counts(self, variants: np.ndarray, subsets: Subsets) -> np.ndarray:
+        """`count`, but a dosage is shared between its two genotypes. Frequencies and mean weights are then exact."""
+        return self.tally(variants, subsets)[..., :3] if self.has_dosages else self.count(variants, subsets)
+
+    def values(self, variants: np.ndarray, table: np.ndarray) -> np.ndarray:
+        """(variants, people), from a value for 0, 1 and 2 copies and a missing call, and the lines between."""
+        if not self.has_dosages:
+            return np.take_along_axis(table, self.calls(variants, np.zeros(len(variants), bool)), axis=1)
+        dosages = np.empty((len(variants), len(self.people)), np.float32)
+        dosages = self._gather(variants, dosages, lambda some: self.dosages(some)[:, self.columns])
+        below = np.where(dosages < 0, MISSING, dosages).astype(np.uint8)
+        rises = np.pad(np.diff(table[:, :MISSING]), ((0, 0), (0, 2)))
+        return np.take_along_axis(table, below, axis=1) + (dosages - below) * np.take_along_axis(rises, below, axis=1)
 
     def calls(self, variants: np.ndarray, swapped: np.ndarray, people: slice = slice(None)) -> np.ndarray:
         """(variants, people) copies of the first allele, or the second where `swapped`. Any order."""
@@ -200,3 +277,11 @@ def _ascending(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray | slice]:
         return numbers, slice(None)
     distinct, back = np.unique(numbers, return_inverse=True)
     return distinct, back
+
+
+def rounded(dosages: np.ndarray) -> np.ndarray:
+    """Packed rows of the nearest genotypes."""
+    from grisk_cli.kernels.dosages import nearest
+    from grisk_cli.kernels.packing import pack
+
+    return pack(nearest(dosages))

@@ -8,10 +8,11 @@ import pyarrow.compute as pc
 from grisk_cli.data.variants import Variants
 from grisk_cli.kernels.joining import BY_POSITION, FLIPPED, NO_ALLELES, OTHER_ALLELES, PALINDROME, SEVERAL, SWAPPED
 
-REPEATED, CONFLICTING, UNUSABLE, WITHOUT_CALLS = 128, 256, 512, 1024  # after the kernel's flags
+REPEATED, CONFLICTING, UNUSABLE, WITHOUT_CALLS, LOW_INFO = 128, 256, 512, 1024, 2048  # after the kernel's flags
 _STRAY_FLIPS = 0.05  # the share of a file's variants that may be mistakes and not a strand problem
 
 _UNMATCHED_FATES = {
+    LOW_INFO: "low_info",
     WITHOUT_CALLS: "no_calls",
     UNUSABLE: "unusable",
     CONFLICTING: "conflicting",
@@ -24,7 +25,7 @@ _UNMATCHED_FATES = {
 FATES = ("matched", "swapped", "flipped", "flipped_swapped", *_UNMATCHED_FATES.values(), "absent")
 
 _FATE_OF_LOST = np.select(
-    [np.arange(2 * WITHOUT_CALLS) & flag != 0 for flag in _UNMATCHED_FATES],
+    [np.arange(2 * LOW_INFO) & flag != 0 for flag in _UNMATCHED_FATES],
     [FATES.index(fate) for fate in _UNMATCHED_FATES.values()],
     FATES.index("absent"),
 ).astype(np.uint8)

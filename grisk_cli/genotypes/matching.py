@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from grisk_cli.data.chromosomes import distinct_labels
 from grisk_cli.data.copies import allele_frequency
-from grisk_cli.data.texts import as_mask, is_among, kernel_text, matches, read_only, text_buffers
+from grisk_cli.data.texts import as_mask, has_sign, is_among, kernel_text, matches, read_only, repeated
 from grisk_cli.data.variants import Variants
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.match import Match
@@ -66,7 +66,7 @@ class Matcher:
     def __init__(self, fileset: Fileset) -> None:
         self.fileset = fileset
         self._listing = _listing(fileset.variants)
-        self.everyone = fileset.subsets(np.ones((1, len(fileset.people)), bool)).masks[0]
+        self.everyone = fileset.subsets(np.ones((1, len(fileset.people)), bool))
         self._indexes: dict[bool, np.ndarray] = {}
         self._missing = np.zeros(
             len(fileset.variants), np.int32
@@ -84,15 +84,24 @@ class Matcher:
         match = self._locate(variants)
         if other_ids is not None and len(rows := np.flatnonzero(~match.found & ~is_among(other_ids, ["."]))):
             self._retry(match, rows, replace(variants[rows], id=other_ids.take(rows)))
-        if any(
-            mark in text_buffers(alleles)[1].data.tobytes()
-            for alleles in (variants.a1, variants.a2)
-            for mark in (b",", b"/")
-        ):
+        if any(has_sign(alleles, mark) for alleles in (variants.a1, variants.a2) for mark in ",/"):
             lost = np.flatnonzero(~match.found)
             for rows, reading in _readings(variants[lost]):
                 self._retry(match, lost[rows], reading)
+        if len(rows := np.flatnonzero(match.in_place_with_other_alleles)) and has_sign(self.fileset.variants.a2, ","):
+            self._among_several(match, rows, variants[rows])
         return match
+
+    def _among_several(self, match: Match, rows: np.ndarray, variants: Variants) -> None:
+        """At a site with several alleles, the row that counts the effect allele, if the other is among its rest."""
+        again = self._locate(replace(variants, a2=repeated(".", len(variants))))
+        found = np.flatnonzero(again.found & (again.flags & (SWAPPED | FLIPPED) == 0))
+        others, rests = (
+            variants.a2.take(found).to_pylist(),
+            self.fileset.variants.a2.take(again.rows[found]).to_pylist(),
+        )
+        found = found[[other.upper() in rest.upper().split(",") for other, rest in zip(others, rests, strict=True)]]
+        match.rows[rows[found]], match.flags[rows[found]] = again.rows[found], again.flags[found]
 
     def _retry(self, match: Match, rows: np.ndarray, variants: Variants) -> None:
         again = self._locate(variants)
@@ -137,7 +146,7 @@ class Matcher:
         """Counts by copies of the first allele, and how many people could have had a call: on Y, the males."""
         males, on_y = has_y(self.fileset.people), self.on_y[rows]
         subsets = self.fileset.subsets(np.array([np.ones(len(males), bool), males][: 1 + int(on_y.any())]))
-        return self.fileset.count(rows, subsets)[np.arange(len(rows)), on_y.astype(int)], subsets.sizes[
+        return self.fileset.expected_counts(rows, subsets)[np.arange(len(rows)), on_y.astype(int)], subsets.sizes[
             on_y.astype(int)
         ]
 

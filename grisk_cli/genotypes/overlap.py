@@ -75,7 +75,9 @@ def _drift(model: Model, match: Match, fileset: Fileset, members: np.ndarray) ->
     rows = np.flatnonzero(match.found[:_SAMPLE] & (np.abs(stated - 0.5) < 0.45) & is_autosomal(variants))
     places = variants.chrom.dictionary_encode().indices.to_numpy().astype(np.int64) << 32 | variants.pos // _APART
     rows = rows[np.unique(places[rows], return_index=True)[1]][:100]
-    counts = oriented(fileset.count(match.rows[rows], fileset.subsets(members[None]))[:, 0], match.swapped[rows])
+    counts = oriented(
+        fileset.expected_counts(match.rows[rows], fileset.subsets(members[None]))[:, 0], match.swapped[rows]
+    )
     gaps = 2 * (allele_frequency(counts) - stated[rows]) ** 2 / (stated[rows] * (1 - stated[rows]))
     return gaps[np.isfinite(gaps)]
 

@@ -40,6 +40,12 @@ class Ploidy:
             return trait.among(has_y(people))
         return trait.among(people.sex != 0) if self.differs_by_sex and people.sex[trait.known].any() else trait
 
+    def carriers(self, people: People) -> np.ndarray:
+        return has_y(people) if self.males_only else np.ones(len(people), bool)
+
+    def haploid_share(self, sex: np.ndarray) -> float:
+        return float((sex == MALE).sum() / max(len(sex), 1)) if self.differs_by_sex else float(self.haploid)
+
     def hardy_weinberg_people(self, people: People) -> np.ndarray | None:
         """Those whom the test is limited to, if it is."""
         return people.sex == FEMALE if self.differs_by_sex else None

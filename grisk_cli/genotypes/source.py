@@ -1,5 +1,6 @@
 """Where genotypes come from. Nothing above a source knows the format of its file."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,8 +11,8 @@ def row_bytes(people: int) -> int:
     return (people + 3) // 4
 
 
-class Source(Protocol):
-    """One file's genotypes, a row for each variant. Threads may read it at once."""
+class CallSource(Protocol):
+    """One file's hard calls, a row for each variant. Threads may read it at once."""
 
     @property
     def people(self) -> int: ...
@@ -21,6 +22,17 @@ class Source(Protocol):
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         """Calls at these strictly ascending rows, of which there is at least one, packed as kernels/bits.py says."""
+
+
+class DosageSource(ABC):
+    """The same, where a genotype may be uncertain."""
+
+    people: int
+    variants: int
+
+    @abstractmethod
+    def dosages(self, rows: np.ndarray) -> np.ndarray:
+        """Of these strictly ascending rows, as kernels/dosages.py says."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,3 +48,6 @@ class MemorySource:
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         return self.block[rows]
+
+
+Source = CallSource | DosageSource

@@ -88,9 +88,18 @@ def _dot(left: np.ndarray, right: np.ndarray) -> float:
 
 @summing_kernel
 def _project(
-    codes: np.ndarray, centre: np.float32, basis: np.ndarray, null: np.ndarray, work: np.ndarray, cross: np.ndarray
+    codes: np.ndarray,
+    dosages: np.ndarray,
+    centre: np.float32,
+    basis: np.ndarray,
+    null: np.ndarray,
+    work: np.ndarray,
+    cross: np.ndarray,
 ) -> tuple[float, float]:
-    """Decode into work[0], with work[1] marking the called; return g'Wg and g'r, and set `cross` to X'Wg."""
+    """Decode into work[0], with work[1] marking the called; return g'Wg and g'r, and set `cross` to X'Wg.
+
+    `dosages`, unless empty, add their distance from the nearest genotypes, which the codes are.
+    """
     weighted = np.empty(basis.shape[2], np.float32)
     information = gradient = 0.0
     cross[:] = 0
@@ -101,6 +110,9 @@ def _project(
             called = null[INCLUDED, t, i] * _F(code != 1)
             genotype = (_F(code == 0) - _F(code == 3) - centre) * called
             work[0, t, i], work[1, t, i] = genotype, called
+        own = dosages[t * len(weighted) : (t + 1) * len(weighted)]
+        for i in range(len(own)):
+            work[0, t, i] += (own[i] - np.rint(own[i])) * work[1, t, i]
         for i in range(len(weighted)):
             weighted[i] = work[0, t, i] * null[WEIGHT, t, i]
             squares += work[0, t, i] * weighted[i]
@@ -188,6 +200,7 @@ def _gradients(
 @summing_kernel
 def fit_adjusted(
     block: np.ndarray,
+    dosages: np.ndarray,
     mask: np.ndarray,
     methods: np.ndarray,
     centres: np.ndarray,
@@ -200,6 +213,7 @@ def fit_adjusted(
 ) -> None:
     """Set `fits`, (variants, 2), to the effect of the first allele and its standard error.
 
+    `dosages` has a row for each of `block`, which is empty if the calls are all there is.
     `centres` are mean copies less one, `called` the share of people with a call, and `squares` the null
     model's residual sum of squares. A fit that float32 or the fixed block cannot settle is left as it was.
     """
@@ -216,7 +230,7 @@ def fit_adjusted(
             byte = np.uint32(block[row, i])
             spread[i] = (byte | byte << 6 | byte << 12 | byte << 18) & 0x03030303
         lost_squares = _without_missing(block, row, mask, by_person, factor, score)
-        total, gradient = _project(codes, _F(centres[row]), basis, null, work, cross)
+        total, gradient = _project(codes, dosages[row], _F(centres[row]), basis, null, work, cross)
         _solve(factor, cross, remove)
         _solve(factor, score, shift)
         information = total - _dot(cross, remove)

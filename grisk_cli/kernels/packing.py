@@ -18,14 +18,30 @@ def unpack(block: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return calls
 
 
+@inline
+def _four_codes(word: np.uint32) -> np.uint8:
+    """Four bytes whose low two bits are copies, or 3 for missing, as a byte of a packed row."""
+    word &= np.uint32(0x03030303)
+    word = np.uint32(word | word >> np.uint32(6))
+    copies = np.uint8(word & np.uint32(15) | word >> np.uint32(12) & np.uint32(0xF0))
+    return np.uint8(~(copies ^ copies >> np.uint8(1) & np.uint8(0x55)))
+
+
 @kernel
-def pack(calls: np.ndarray) -> np.ndarray:
-    """The inverse of `unpack`, with zeros as padding."""
-    block = np.zeros((len(calls), (calls.shape[1] + 3) // 4), np.uint8)
+def _pack(calls: np.ndarray) -> np.ndarray:
+    block, whole = np.zeros((len(calls), (calls.shape[1] + 3) // 4), np.uint8), calls.shape[1] // 4
     for row in range(len(calls)):
-        for i in range(calls.shape[1]):
-            block[row, i >> 2] |= (0b01_00_10_11 >> (2 * calls[row, i]) & 3) << (2 * (i & 3))
+        words, packed = calls[row, : 4 * whole].view(np.uint32), block[row]
+        for i in range(whole):
+            packed[i] = _four_codes(words[i])
+        for i in range(4 * whole, calls.shape[1]):
+            packed[whole] |= (_four_codes(np.uint32(calls[row, i])) & 3) << (2 * (i & 3))
     return block
+
+
+def pack(calls: np.ndarray) -> np.ndarray:
+    """The inverse of `unpack`, with zeros as padding. Only each call's low two bits count, so -9 too is missing."""
+    return _pack(np.ascontiguousarray(calls, np.uint8))
 
 
 @inline

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from grisk_cli.errors import UsageError, option, require_kind
+from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.filters import VariantFilter
 from grisk_cli.rules import check_fields
 
@@ -34,6 +35,10 @@ class Choice:
         return replace(self, everything=False, clump=self.clump or None) != Choice(
             filters=self.filters, min_match=self.min_match
         )
+
+    def needs_statistics_for(self, fileset: Fileset) -> bool:
+        """Dosages show their own imputation quality."""
+        return replace(self, min_info=None if fileset.is_imputed else self.min_info).needs_statistics
 
     def require_panel(self, given: bool) -> None:
         if not given and self.clump_r2 != Choice.clump_r2:

@@ -85,6 +85,7 @@ class Scoring:
     missing: str = "mean"
     ambiguous: str = "auto"
     in_sample: bool = False  # keep the trait even of people who trained a model
+    min_info: float | None = None
 
     def __post_init__(self) -> None:
         check_fields(self)

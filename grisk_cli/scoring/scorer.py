@@ -12,7 +12,8 @@ from grisk_cli.data.scores import Scores
 from grisk_cli.errors import GriskError, UsageError, option, require_kind
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.frequencies import frequencies_hold
-from grisk_cli.genotypes.match import UNUSABLE, WITHOUT_CALLS, Match
+from grisk_cli.genotypes.imputation import well_imputed
+from grisk_cli.genotypes.match import LOW_INFO, UNUSABLE, WITHOUT_CALLS, Match
 from grisk_cli.genotypes.matching import LEAST_PEOPLE, Matcher
 from grisk_cli.genotypes.overlap import Roster, share_who_trained
 from grisk_cli.runtime.resources import require_memory, require_within_limit
@@ -64,6 +65,9 @@ class Scorer:
                     )
                 log.warning(f"{name}: {option('or_per_sd')} replaces the model's own calibration")
         model, match = self._match(name, model, matcher)
+        if options.min_info is not None:
+            found = np.flatnonzero(match.found)
+            match.drop(found[~well_imputed(self._fileset, match.rows[found], options.min_info)], LOW_INFO)
         frequency, panel_match = model.frequency, None
         if panel:
             model, panel_match = self._match(f"{name} in the reference", model, panel.matcher)

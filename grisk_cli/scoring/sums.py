@@ -16,6 +16,7 @@ from grisk_cli.genotypes.match import Match
 from grisk_cli.genotypes.matching import LEAST_PEOPLE, Matcher
 from grisk_cli.genotypes.ploidy import has_y, is_haploid, is_male_only
 from grisk_cli.kernels.bits import LANES
+from grisk_cli.kernels.dosages import score_dosages
 from grisk_cli.kernels.lookup import ROWS_PER_VISIT, aligned_zeros, place_weights, score_block
 from grisk_cli.runtime.parallel import run_all, settings, spans
 from grisk_cli.runtime.resources import require_memory
@@ -124,7 +125,7 @@ class _Pass:
 
     def __init__(self, matcher: Matcher, sums: Sequence[AlignedWeights]) -> None:
         self._matcher, self._fileset, self._sums = matcher, matcher.fileset, sums
-        self._lanes = 1 if len(sums) <= 2 else LANES
+        self._lanes = 1 if len(sums) <= 2 or self._fileset.has_dosages else LANES
         self._shape = (-(-len(sums) // self._lanes), 4 * self._fileset.row_bytes, self._lanes)
         require_memory(
             8 * math.prod(self._shape) * (settings.threads + 1),
@@ -140,7 +141,8 @@ class _Pass:
         self._spare: SimpleQueue[np.ndarray] = SimpleQueue()
 
     def run(self, label: str = "") -> list[np.ndarray]:
-        tasks = spans(len(self._rows), min(max(64 * self._fileset.block_rows, 256), 8192))
+        least = 16 if self._fileset.is_imputed else 256
+        tasks = spans(len(self._rows), min(max(64 * self._fileset.block_rows, least), 8192))
         for _ in range(max(1, min(settings.threads, len(tasks)))):
             self._spare.put(aligned_zeros(math.prod(self._shape)).reshape(self._shape))
         run_all(self._add, tasks, label)
@@ -150,15 +152,18 @@ class _Pass:
         return [totals[i // self._lanes, self._fileset.columns, i % self._lanes] for i in range(len(self._sums))]
 
     def _add(self, task: slice) -> None:
-        rows = self._rows[task]
-        tables = self._tables(rows)
+        rows, fileset, everyone = self._rows[task], self._fileset, self._matcher.everyone
+        tables, step = self._tables(rows), 1 if fileset.has_dosages else ROWS_PER_VISIT
         totals = self._spare.get()
         try:
-            for span in spans(len(rows), -(-self._fileset.block_rows // ROWS_PER_VISIT) * ROWS_PER_VISIT):
-                block = self._fileset.read(rows[span])
-                self._matcher.note_missing(
-                    rows[span], score_block(block, tables, span.start, totals, self._matcher.everyone)
-                )
+            for span in spans(len(rows), -(-fileset.block_rows // step) * step):
+                if fileset.has_dosages:
+                    missing = score_dosages(
+                        fileset.dosages(rows[span]), tables, span.start, totals, everyone.members[0]
+                    )
+                else:
+                    missing = score_block(fileset.read(rows[span]), tables, span.start, totals, everyone.masks[0])
+                self._matcher.note_missing(rows[span], missing)
         finally:
             self._spare.put(totals)
 

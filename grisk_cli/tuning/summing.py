@@ -25,7 +25,7 @@ def summed_model(fileset: Fileset, trait: Trait, parts: Iterable[tuple[float, Al
         first, second = np.diff(unitless(table)).T
         additive &= bool(np.allclose(first, second, rtol=1e-9, atol=0))
         weights[np.searchsorted(rows, terms.rows)] += factor * oriented(table, terms.swapped)
-    counts = fileset.count(rows, fileset.subsets(trait.known[None]))[:, 0]
+    counts = fileset.expected_counts(rows, fileset.subsets(trait.known[None]))[:, 0]
     return replace(fitted_model(fileset.variants[rows], weights, counts, additive), trait=trait.name)
 
 

@@ -80,9 +80,9 @@ def test_a_broken_fileset_is_refused_with_its_cause(copy, extension, change, cau
 
 
 def test_other_genotype_formats_get_the_line_that_converts_them():
-    for name in ("a.pgen", "b c.vcf.gz"):
+    for name in ("a.ped", "b c.vcf.gz"):
         Path(name).touch()
-    assert "plink2 --pfile a --max-alleles 2 --make-bed --out a" in refused("assoc --bfile a")
+    assert "plink2 --pedmap a --make-pgen --out a" in refused("assoc --bfile a")
     assert "plink2 --vcf 'b c.vcf.gz'" in refused("assoc --bfile 'b c.vcf.gz'")
 
 

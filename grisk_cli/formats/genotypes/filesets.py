@@ -1,10 +1,7 @@
 """Opening filesets: finding their files, and checking that they fit together."""
 
-import glob
 import logging
 import os
-import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,51 +12,15 @@ from grisk_cli.data.people import FEMALE, People
 from grisk_cli.data.texts import index_in
 from grisk_cli.data.variants import GrowingVariants
 from grisk_cli.errors import GriskError, UsageError, counted, listing, option
-from grisk_cli.formats.genotypes.plink import EXTENSIONS, open_part, species_hint
+from grisk_cli.formats.genotypes.finding import find_files, matching
+from grisk_cli.formats.genotypes.parts import open_part, species_hint
 from grisk_cli.formats.people.tables import PeopleList, chosen_people
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.filters import VariantFilter, apply_tests
-from grisk_cli.rules import checked_if_given
+from grisk_cli.rules import checked, checked_if_given
 from grisk_cli.runtime.files import Path
 
 log = logging.getLogger(__name__)
-_OTHER_FORMATS = {
-    ".pgen": "--pfile {stem}",
-    ".vcf": "--vcf {file}",
-    ".vcf.gz": "--vcf {file}",
-    ".bcf": "--bcf {file}",
-    ".bgen": "--bgen {file} ref-first --sample {stem}.sample",
-    ".ped": "--pedmap {stem}",
-}
-
-
-def find_prefixes(patterns: Sequence[Path]) -> list[str]:
-    """The filesets that prefixes, paths and globs name. A glob's are in natural order: chr2 before chr10."""
-    if not patterns:
-        raise UsageError("name at least one fileset")
-    prefixes = []
-    for pattern in map(str, patterns):
-        prefix = pattern[:-4] if pattern.endswith(EXTENSIONS) and not os.path.exists(f"{pattern}.bed") else pattern
-        beds = [f"{prefix}.bed"] if os.path.exists(f"{prefix}.bed") else glob.glob(f"{prefix}.bed")
-        if not beds:
-            raise GriskError(_conversion(pattern) or f"there is no fileset {pattern}: {prefix}.bed does not exist")
-        prefixes += sorted(
-            (bed[:-4] for bed in beds), key=lambda name: re.sub(r"\d+", lambda run: run[0].zfill(20), name)
-        )
-    if len({os.path.realpath(f"{prefix}.bed") for prefix in prefixes}) < len(prefixes):
-        raise GriskError(f"a fileset is named twice among {listing(prefixes)}")
-    return prefixes
-
-
-def _conversion(pattern: str) -> str | None:
-    for extension, options in _OTHER_FORMATS.items():
-        for file in sorted(glob.glob(pattern.removesuffix(extension) + extension)):
-            stem = shlex.quote(file.removesuffix(extension))
-            command = (
-                f"plink2 {options.format(file=shlex.quote(file), stem=stem)} --max-alleles 2 --make-bed --out {stem}"
-            )
-            return f"{file} is not a PLINK .bed fileset; convert it with: {command}"
-    return None
 
 
 def open_fileset(
@@ -68,15 +29,21 @@ def open_fileset(
     remove: PeopleList | None = None,
     variants: VariantFilter | None = None,
     autosomes: int | None = None,
+    sample: Path | Sequence[Path] = (),
+    hard_calls: bool = False,
 ) -> Fileset:
-    """One fileset, or several that hold the same people, as one."""
-    prefixes, autosomes = find_prefixes(patterns), checked_if_given("autosomes", autosomes)
+    """One fileset, or several that hold the same people, as one. `sample` serves every .bgen, or there is one each."""
+    paths, autosomes = find_files(patterns), checked_if_given("autosomes", autosomes)
     for name, listed in (("keep", keep), ("remove", remove)):
         if not isinstance(listed, PeopleList | None):
             raise UsageError(f"{option(name)} takes the result of read_people_list")
     growing = GrowingVariants()
-    parts = [open_part(prefix, autosomes or HUMAN_AUTOSOMES, growing) for prefix in prefixes]
-    places, everyone = _common_people(prefixes, [part.people for part in parts], keep, remove), parts[0].people
+    samples, prefixes = _samples_of(paths, sample), [os.path.splitext(path)[0] for path in paths]
+    parts = [open_part(path, samples.get(path), autosomes or HUMAN_AUTOSOMES, growing) for path in paths]
+    places, everyone = (
+        _common_people([part.phenotypes.source for part in parts], [part.people for part in parts], keep, remove),
+        parts[0].people,
+    )
     aligned = all(
         len(part.people) == len(everyone) and np.array_equal(place, places[0])
         for part, place in zip(parts, places, strict=True)
@@ -93,6 +60,7 @@ def open_fileset(
         autosomes or HUMAN_AUTOSOMES,
         repacked=not aligned or len(places[0]) * 50 < len(everyone),
         chromosomes_named=bool(variants and variants.chromosomes),
+        hard_calls=checked("hard_calls", hard_calls),
     )
     if autosomes is None:
         _require_y_on_24(fileset, np.array([row for part in parts for row in part.on_24], int))
@@ -107,13 +75,25 @@ def open_fileset(
     return fileset.with_variants(apply_tests(tests, len(fileset.variants))) if tests else fileset
 
 
+def _samples_of(paths: list[str], sample: Path | Sequence[Path]) -> dict[str, str]:
+    patterns = [sample] if isinstance(sample, str | os.PathLike) else sample
+    samples = [file for pattern in map(str, patterns) for file in matching(pattern) or [pattern]]
+    bgens = [path for path in paths if path.endswith(".bgen")]
+    if samples and (not bgens or len(samples) not in (1, len(bgens))):
+        raise UsageError(
+            f"{option('sample')} names {counted(len(samples), 'file')} for {len(bgens)} of .bgen; give one for all, "
+            "or one each"
+        )
+    return dict(zip(bgens, samples * len(bgens), strict=False))
+
+
 def _common_people(
-    prefixes: list[str], fams: list[People], keep: PeopleList | None, remove: PeopleList | None
+    lists: list[str], fams: list[People], keep: PeopleList | None, remove: PeopleList | None
 ) -> tuple[np.ndarray, ...]:
     """For each fileset, the places of the chosen people, in the first one's order."""
     chosen: list[np.ndarray] = []
-    for prefix, people in zip(prefixes, fams, strict=True):
-        chosen.append(chosen_people(people, f"{prefix}.fam", keep, remove, not chosen, len(fams) > 1))
+    for source, people in zip(lists, fams, strict=True):
+        chosen.append(chosen_people(people, source, keep, remove, not chosen, len(fams) > 1))
     first = fams[0][chosen[0]].keys()
     for i in range(1, len(fams)):
         keys = fams[i][chosen[i]].keys()
@@ -121,7 +101,7 @@ def _common_people(
         if len(keys) != len(first) or (order < 0).any():
             odd = sorted(key.replace("\t", " ") for key in {*first.to_pylist()} ^ {*keys.to_pylist()})
             raise GriskError(
-                f"{prefixes[0]}.fam and {prefixes[i]}.fam hold different people ({listing(odd, 3)}); "
+                f"{lists[0]} and {lists[i]} hold different people ({listing(odd, 3)}); "
                 f"choose those they share with {option('keep')} or {option('remove')}"
             )
         chosen[i] = chosen[i][order]
@@ -130,7 +110,10 @@ def _common_people(
 
 def _require_y_on_24(fileset: Fileset, rows: np.ndarray) -> None:
     females = fileset.people.sex == FEMALE
-    if len(rows) and fileset.count(rows, fileset.subsets(females[None])).sum() > len(rows) * females.sum() / 2:
+    if (
+        len(rows)
+        and fileset.expected_counts(rows, fileset.subsets(females[None])).sum() > len(rows) * females.sum() / 2
+    ):
         raise GriskError(
             f"{fileset.name}: females have calls on chromosome 24, so it cannot be Y; {species_hint()} (22 if it is)"
         )

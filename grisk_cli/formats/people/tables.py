@@ -86,11 +86,13 @@ class PeopleTable:
 
     def __init__(self, path: Path, id_name: str | None = None) -> None:
         wanted = id_name.split(",") if id_name else []
-        known = {column_key(name) for name in (*wanted, *ID_NAMES)}
+        known = {column_key(name) for name in (*wanted, *ID_NAMES, "ID_1")}
         self.table = table = TextTable(path, lambda keys: not known.isdisjoint(keys))
         self.source = table.source
         if not table.has_header:
             table.skip_titles()
+        elif table.find("ID_1") == 0 or str(path).endswith(".sample"):
+            self._as_sample()
         self.ids = self._id_columns(wanted)
         self.values = [
             place
@@ -101,6 +103,15 @@ class PeopleTable:
             self.values = [place for place in self.values if column_key(table.names[place]) not in FAMILY_COLUMNS]
         else:
             self._name_columns(str(path).endswith(".fam"))
+
+    def _as_sample(self) -> None:
+        """Oxford's layout. Its column of missing rates is no variable."""
+        table, types = self.table, self.table.take_types() or []
+        ids = [place for name in ("ID_1", "ID_2") if (place := table.find(name)) is not None]
+        for place, name in zip(ids, ("FID", "IID")[-len(ids) :], strict=False):
+            table.rename(place, name)
+        if (place := table.find("missing")) is not None and types[place : place + 1] == ["0"]:
+            table.rename(place, "")
 
     def _id_columns(self, wanted: list[str]) -> tuple[int, ...]:
         table = self.table

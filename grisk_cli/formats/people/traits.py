@@ -22,6 +22,8 @@ def fam_trait(
     fileset: Fileset, case: str | None = None, trait_coding: str | None = None, missing_code: float | str | None = None
 ) -> Trait:
     source, cells = fileset.phenotypes.source, fileset.phenotypes.cells
+    if len(names := fileset.phenotypes.names) > 1:
+        raise GriskError(f"{source} has several traits; choose one with {option('name')}: {listing(names, 30)}")
     trait = decode_trait(
         Rows(source, ["the phenotype"], {0: cells}, lambda row: row + 1, " "),
         0,
@@ -40,7 +42,7 @@ def read_trait(
     trait_coding: str | None = None,
     missing_code: float | str | None = None,
 ) -> Trait:
-    coding = Coding(case, trait_coding, missing_code, "fam" if str(path).endswith(".fam") else "table")
+    coding = Coding(case, trait_coding, missing_code, "fam" if str(path).endswith((".fam", ".psam")) else "table")
     table = PeopleTable(path, id_name)
     places = table.values if name is None else table.choose([name])
     if not places:

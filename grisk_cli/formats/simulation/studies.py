@@ -9,7 +9,7 @@ import numpy as np
 from grisk_cli.data.scenario import EXPOSURE, Scenario
 from grisk_cli.errors import GriskError
 from grisk_cli.formats.genotypes.bed import MAGIC
-from grisk_cli.formats.genotypes.plink import EXTENSIONS, format_bim, format_fam
+from grisk_cli.formats.genotypes.plink import format_bim, format_fam
 from grisk_cli.formats.text.writing import format_header, format_rows, record_columns
 from grisk_cli.genotypes.source import row_bytes
 from grisk_cli.runtime.files import Path, create, file_errors, require_file_name
@@ -19,7 +19,7 @@ from grisk_cli.simulation.study import PARTS, Study
 
 def study_files(prefix: Path, scenario: Scenario) -> list[str]:
     require_file_name(prefix)
-    endings = [*EXTENSIONS, *[".exposure.tsv"] * any(factor.mode == EXPOSURE for factor in scenario.factors)]
+    endings = [".bed", ".bim", ".fam", *[".exposure.tsv"] * any(factor.mode == EXPOSURE for factor in scenario.factors)]
     return [*(f"{prefix}.{part}{ending}" for part in PARTS for ending in endings), f"{prefix}.truth.tsv"]
 
 

@@ -149,6 +149,14 @@ class TextTable:
         self.has_header, self.names = True, self._header_names()
         self._keys = [column_key(name) for name in self.names]
 
+    def take_types(self) -> list[str] | None:
+        """The line of column types below a .sample's header, which is then no longer a row; None if there is none."""
+        first = self.sample()[:1]
+        if not self.has_header or not first or first[0][0] != "0" or not set(first[0]) <= {*"0DCPB", ""}:
+            return None
+        self._start = next(at for at in range(self._start, len(self._head)) if not is_blank(self._head[at])) + 1
+        return first[0]
+
     def rename(self, place: int, name: str) -> None:
         self.names[place], self._keys[place] = name, column_key(name)
 

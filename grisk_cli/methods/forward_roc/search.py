@@ -12,6 +12,7 @@ from grisk_cli.data.people import Trait, Variable
 from grisk_cli.data.structured import GroupsModel
 from grisk_cli.errors import GriskError, UsageError, counted, option
 from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.genotypes.imputation import only_well_imputed
 from grisk_cli.genotypes.ploidy import without_sex_chromosomes
 from grisk_cli.kernels.splits import MOST_PEOPLE
 from grisk_cli.methods.forward_roc.candidates import Candidates
@@ -39,6 +40,7 @@ class Search:
     whole_path: bool = False  # go on to max_steps after the depth is known, for a table or plot of steps
     seed: int = 1
     raw: bool = False  # the paper's own probabilities, which are too bold
+    min_info: float | None = None
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -106,6 +108,7 @@ def forward_roc(
     require_study(fileset.people, trait, exposures)
     fileset = (fileset if fileset.chromosomes_named else without_sex_chromosomes(fileset)).distinct()
     trait.require_classes("forward ROC")
+    fileset = only_well_imputed(fileset, search.min_info)
     if trait.known.sum() > MOST_PEOPLE:
         raise GriskError(
             f"forward ROC takes at most {counted(MOST_PEOPLE, 'person')}; choose fewer with {option('keep')}"

@@ -33,7 +33,9 @@ class _Design:
         self.unit = 1.0 if study.trait.binary else standard_deviation(outcome)  # the solvers' tolerances assume 1
         self.outcome = outcome / self.unit
         self._scheme, self._genotypic, fileset = scheme, training.inheritance == "genotypic", study.fileset
-        self._counts = fileset.count(np.arange(len(fileset.variants)), fileset.subsets(study.trait.known[None]))[:, 0]
+        self._counts = fileset.expected_counts(
+            np.arange(len(fileset.variants)), fileset.subsets(study.trait.known[None])
+        )[:, 0]
         self._owners, self._codings = _codings(self._counts, self._genotypic & is_autosomal(fileset.variants))
 
     @property
@@ -53,9 +55,7 @@ class _Design:
         )
         design: np.ndarray = np.empty((len(self), len(self.outcome)), dtype)
         for part in spans(len(self), 1_000_000 // len(self.outcome)):
-            owners = self._owners[part]
-            calls = self.study.fileset.calls(owners, np.zeros(len(owners), bool))[:, self.study.trait.known]
-            design[part] = np.take_along_axis(self._codings[part], calls, axis=1)
+            design[part] = self.study.fileset.values(self._owners[part], self._codings[part])[:, self.study.trait.known]
         return design
 
     def model(self, coefficients: np.ndarray, **settings: object) -> WeightModel:

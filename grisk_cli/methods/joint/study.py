@@ -14,6 +14,7 @@ from grisk_cli.data.people import Trait
 from grisk_cli.errors import NoVariantError, UsageError
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.filters import apply_tests
+from grisk_cli.genotypes.imputation import only_well_imputed
 from grisk_cli.genotypes.overlap import Roster, fingerprint_of
 from grisk_cli.genotypes.ploidy import is_male_only, sex_covariate, without_y
 from grisk_cli.methods.fitted import fitted_model
@@ -50,11 +51,12 @@ class JointStudy:
             about = selection.about
             rows = np.unique(np.concatenate(choices))
             fileset, offered = fileset.with_variants(rows), np.array([np.isin(rows, chosen) for chosen in choices])
-        elif training.choice.needs_statistics:
+        elif training.choice.needs_statistics_for(fileset):
             raise UsageError("choosing variants by rank, frequency or clumping needs statistics; pipe in grisk assoc")
         elif tests := training.choice.filters.tests(fileset.variants):
             fileset = fileset.with_variants(apply_tests(tests, len(fileset.variants)))
         if statistics is None:
+            fileset = only_well_imputed(fileset, training.choice.min_info)
             offered = np.ones((1, len(fileset.variants)), bool)
         inheritance = training.inheritance or inheritance
         about = about | {"method": method, "inheritance": inheritance}

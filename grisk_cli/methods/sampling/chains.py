@@ -37,8 +37,8 @@ def learn(
 ) -> list[Prior]:
     """Each prior from its own chains, whose evidence counts by their weights.
 
-    Many small effects and a few larger ones fit almost alike, and steps along that ridge are short. `momentum` lengthens
-    them, for chains that are slow to follow a new prior.
+    Many small effects and a few larger ones fit almost alike, and steps along that ridge are short. `momentum`
+    lengthens them, for chains that are slow to follow a new prior.
     """
     priors, jobs = list(priors), [(number, *chain) for number, own in enumerate(chains) for chain in own]
     paths = [[prior.parameters] for prior in priors]

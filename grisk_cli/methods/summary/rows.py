@@ -108,7 +108,7 @@ def choose_rows(sites: PanelSites, choice: Choice, panel: Panel) -> tuple[Rows, 
             "far less or more precise than the rest": (precision.shares > _LEAST_SHARE)
             & (precision.shares < _MOST_SHARE),
         }
-        if choice.min_info is None and "INFO" in some.columns:
+        if choice.min_info is None and "INFO" in some.columns and some.trait is None:  # our errors allow for it
             tests[f"INFO under {_LEAST_INFO}"] = ~(some.columns["INFO"] < _LEAST_INFO)
         signs, kept = np.where(swapped, -1, 1), np.logical_and.reduce([*tests.values()])
         measures = (signs * precision.z / np.sqrt(precision.shares), precision.shares, signs * precision.units)
