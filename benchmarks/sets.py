@@ -157,8 +157,8 @@ def imputed(name: str, people: int, variants: int, dosages: bool = True, bgen: b
     if not Path(f"{name}.psam").exists():
         run(f"plink2 --dummy {people} {variants} 0.001 acgt {'dosage-freq=0.4' * dosages} --seed 1 --out {name}")
         listed = pd.read_csv(f"{name}.psam", sep="\t")
-        values = np.random.default_rng(1).normal(size=(people, 10)).round(4)
-        table = pd.DataFrame(values, listed["#IID"].rename("IID"), [f"C{number}" for number in range(1, 11)])
+        values = np.random.default_rng(1).normal(size=(people, 10)) + np.outer(listed.PHENO1, [0.5, 0.3, 0.2, *[0] * 7])
+        table = pd.DataFrame(values.round(4), listed["#IID"].rename("IID"), [f"C{number}" for number in range(1, 11)])
         table.to_csv(f"{name}.people.tsv", sep="\t")
         sites = pd.read_csv(f"{name}.pvar", sep="\t").assign(
             W=np.random.default_rng(2).normal(0, 1e-3, variants).round(9)

@@ -17,6 +17,10 @@ for part in train test; do  # cut into chromosomes: a row of 6,000 people is 1,5
         count=$(wc -l < "$part/chr$chromosome.bim")
         { head -c 3 study.$part.bed; dd if=study.$part.bed iflag=skip_bytes bs=1500 skip=$((3 + row * 1500)) count="$count" status=none; } > "$part/chr$chromosome.bed"
         row=$((row + count))
+        if [ $part = test ] && command -v plink2 > /dev/null; then  # so that another format is read too
+            plink2 --silent --bfile "test/chr$chromosome" --make-pgen --out "test/chr$chromosome"
+            ending=.pgen
+        fi
     done
 done
 grisk assoc -q --bfile study.train | grisk weights -q --top 45 --bfile study.train | grisk score -q --bfile study.test > expected.tsv
@@ -27,7 +31,7 @@ same_scores() {
     echo "$2: the same scores as the one-line pipeline"
 }
 workflow() {
-    snakemake -s "$here/Snakefile" "$@" --config 'train=train/chr*' 'test=test/chr*' >> snakemake.log 2>&1
+    snakemake -s "$here/Snakefile" "$@" --config 'train=train/chr*' "test=test/chr*${ending:-}" >> snakemake.log 2>&1
 }
 
 if [ "$1" = local ]; then

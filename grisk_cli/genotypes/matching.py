@@ -1,7 +1,7 @@
 """Matching a model's variants to a fileset's. The one matcher, for every kind of model."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from grisk_cli.data.chromosomes import distinct_labels
 from grisk_cli.data.copies import allele_frequency
 from grisk_cli.data.texts import as_mask, has_sign, is_among, kernel_text, matches, read_only, repeated
 from grisk_cli.data.variants import Variants
-from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.genotypes.fileset import Fileset, Subsets
 from grisk_cli.genotypes.match import Match
 from grisk_cli.genotypes.ploidy import has_y, is_male_only
 from grisk_cli.kernels import joining
@@ -142,13 +142,20 @@ class Matcher:
     def on_y(self) -> np.ndarray:
         return is_male_only(self.fileset.variants)
 
-    def counts(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Counts by copies of the first allele, and how many people could have had a call: on Y, the males."""
-        males, on_y = has_y(self.fileset.people), self.on_y[rows]
-        subsets = self.fileset.subsets(np.array([np.ones(len(males), bool), males][: 1 + int(on_y.any())]))
-        return self.fileset.expected_counts(rows, subsets)[np.arange(len(rows)), on_y.astype(int)], subsets.sizes[
-            on_y.astype(int)
-        ]
+    def counts(
+        self, rows: np.ndarray, count: Callable[[Subsets], np.ndarray] | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Counts by copies of the first allele, and how many people could have had a call: on Y, the males.
+
+        `count` is the caller's own way to the rows' expected counts.
+        """
+        on_y, subsets = self.on_y[rows].astype(int), self.everyone
+        if on_y.any():
+            subsets = self.fileset.subsets(
+                np.array([np.ones(len(self.fileset.people), bool), has_y(self.fileset.people)])
+            )
+        counts = count(subsets) if count else self.fileset.expected_counts(rows, subsets)
+        return counts[np.arange(len(rows)), on_y], subsets.sizes[on_y]
 
     def note_missing(self, rows: np.ndarray, counts: np.ndarray) -> None:
         """For a pass that has these rows in hand, so that they need not be read again."""

@@ -19,12 +19,15 @@ def _steps(dosage: np.float32) -> np.int32:
 
 
 @kernel
-def snap(dosages: np.ndarray) -> None:
+def snap(values: np.ndarray, dosages: np.ndarray) -> None:
     """Make any floats into dosages. NaN is missing."""
-    for row in dosages:
-        for i in range(len(row)):
-            steps = np.rint(min(max(row[i], np.float32(0)), np.float32(2)) * np.float32(STEPS))
-            row[i] = steps / np.float32(STEPS) if row[i] == row[i] else np.float32(ABSENT)
+    for row in range(len(values)):
+        source, target = values[row], dosages[row]
+        for i in range(len(source)):
+            value = source[i]
+            clipped = np.float32(0) if value < 0 else np.float32(2) if value > 2 else value
+            snapped = np.rint(clipped * np.float32(STEPS)) * np.float32(1 / STEPS)
+            target[i] = snapped if value == value else np.float32(ABSENT)
 
 
 @kernel

@@ -28,20 +28,22 @@ def _four_codes(word: np.uint32) -> np.uint8:
 
 
 @kernel
-def _pack(calls: np.ndarray) -> np.ndarray:
-    block, whole = np.zeros((len(calls), (calls.shape[1] + 3) // 4), np.uint8), calls.shape[1] // 4
+def _pack(calls: np.ndarray, block: np.ndarray) -> None:
+    whole = calls.shape[1] // 4
     for row in range(len(calls)):
         words, packed = calls[row, : 4 * whole].view(np.uint32), block[row]
         for i in range(whole):
             packed[i] = _four_codes(words[i])
+        packed[whole:] = 0
         for i in range(4 * whole, calls.shape[1]):
             packed[whole] |= (_four_codes(np.uint32(calls[row, i])) & 3) << (2 * (i & 3))
-    return block
 
 
-def pack(calls: np.ndarray) -> np.ndarray:
+def pack(calls: np.ndarray, into: np.ndarray | None = None) -> np.ndarray:
     """The inverse of `unpack`, with zeros as padding. Only each call's low two bits count, so -9 too is missing."""
-    return _pack(np.ascontiguousarray(calls, np.uint8))
+    block = np.empty((len(calls), (calls.shape[1] + 3) // 4), np.uint8) if into is None else into
+    _pack(np.ascontiguousarray(calls, np.uint8), block)
+    return block
 
 
 @inline

@@ -39,7 +39,7 @@ def spans(length: int, size: int) -> list[slice]:
 
 def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], label: str = "") -> Iterator[Result]:
     """Results in the order of `items`, computed a few ahead. A map inside another runs in the caller's thread."""
-    if _in_worker():
+    if in_worker():
         return map(function, items)
     alone = settings.threads == 1 or (isinstance(items, Sized) and len(items) == 1)
     results = map(function, items) if alone else _threaded(function, items)
@@ -48,11 +48,11 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], label
 
 def tracked(results: Iterable[Result], label: str, total: int) -> Iterator[Result]:
     """With a progress bar, where one is wanted and this is not part of a larger task."""
-    wanted = label and not _in_worker()
+    wanted = label and not in_worker()
     return settings.track(iter(results), label, total) if wanted and settings.track else iter(results)
 
 
-def _in_worker() -> bool:
+def in_worker() -> bool:
     return threading.current_thread().name.startswith(_WORKER)
 
 

@@ -67,3 +67,11 @@ def require_memory(size: float, job: str, remedy: str) -> None:
 def require_within_limit(count: int, what: str) -> None:
     if count > LIMITS[what]:
         raise GriskError(f"{count:,} {what} are more than the limit of {LIMITS[what]:,}; split the job")
+
+
+def recycle_blocks() -> None:
+    """For decoding, which makes and frees blocks of some MB without pause.
+
+    glibc would return each to the system, and fault it in again. Once it has freed a large one, it keeps smaller ones.
+    """
+    bytes(30_000_000)

@@ -1,7 +1,7 @@
 """Weighted sums over a fileset: any number of them in one pass, reading only the rows that they need."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from queue import SimpleQueue
 from typing import Any
@@ -12,6 +12,7 @@ from grisk_cli.data.copies import allele_frequency, mean_weight, oriented
 from grisk_cli.data.inheritance import by_copies
 from grisk_cli.data.models import WeightModel
 from grisk_cli.errors import GriskError, option
+from grisk_cli.genotypes.fileset import Subsets
 from grisk_cli.genotypes.match import Match
 from grisk_cli.genotypes.matching import LEAST_PEOPLE, Matcher
 from grisk_cli.genotypes.ploidy import has_y, is_haploid, is_male_only
@@ -141,8 +142,8 @@ class _Pass:
         self._spare: SimpleQueue[np.ndarray] = SimpleQueue()
 
     def run(self, label: str = "") -> list[np.ndarray]:
-        least = 16 if self._fileset.is_imputed else 256
-        tasks = spans(len(self._rows), min(max(64 * self._fileset.block_rows, least), 8192))
+        blocks, least = (8, 8) if self._fileset.has_dosages else (32, 256)
+        tasks = spans(len(self._rows), min(max(blocks * self._fileset.block_rows, least), 8192))
         for _ in range(max(1, min(settings.threads, len(tasks)))):
             self._spare.put(aligned_zeros(math.prod(self._shape)).reshape(self._shape))
         run_all(self._add, tasks, label)
@@ -153,21 +154,29 @@ class _Pass:
 
     def _add(self, task: slice) -> None:
         rows, fileset, everyone = self._rows[task], self._fileset, self._matcher.everyone
-        tables, step = self._tables(rows), 1 if fileset.has_dosages else ROWS_PER_VISIT
-        totals = self._spare.get()
+        step = 1 if fileset.has_dosages else ROWS_PER_VISIT
+        parts = spans(len(rows), -(-fileset.block_rows // step) * step)
+        read, held = fileset.dosages if fileset.has_dosages else fileset.read, list[np.ndarray]()
+
+        def count(subsets: Subsets) -> np.ndarray:
+            """Decoding costs more than the sums do, so the rows that are counted are kept."""
+            held.extend(read(rows[part]) for part in parts)
+            return np.concatenate(
+                [subsets.tally(one)[..., :3] if fileset.has_dosages else subsets.count(one) for one in held]
+            )
+
+        tables, totals = self._tables(rows, count), self._spare.get()
         try:
-            for span in spans(len(rows), -(-fileset.block_rows // step) * step):
+            for part, block in zip(parts, held or (read(rows[part]) for part in parts), strict=True):
                 if fileset.has_dosages:
-                    missing = score_dosages(
-                        fileset.dosages(rows[span]), tables, span.start, totals, everyone.members[0]
-                    )
+                    missing = score_dosages(block, tables, part.start, totals, everyone.members[0])
                 else:
-                    missing = score_block(fileset.read(rows[span]), tables, span.start, totals, everyone.masks[0])
-                self._matcher.note_missing(rows[span], missing)
+                    missing = score_block(block, tables, part.start, totals, everyone.masks[0])
+                self._matcher.note_missing(rows[part], missing)
         finally:
             self._spare.put(totals)
 
-    def _tables(self, rows: np.ndarray) -> np.ndarray:
+    def _tables(self, rows: np.ndarray, count: Callable[[Subsets], np.ndarray]) -> np.ndarray:
         """(groups of lanes, variants, code, lanes) integer weights, padded for the kernel."""
         tables = np.zeros((self._shape[0], len(rows) + ROWS_PER_VISIT, 4, self._lanes), np.int64)
         cohort = None
@@ -176,7 +185,7 @@ class _Pass:
             at = np.arange(len(rows)) if len(one.rows) == len(rows) else np.searchsorted(rows, one.rows)
             missing = np.full(len(at), np.nan) if one.missing is None else one.missing
             if np.isnan(missing).any():
-                cohort = cohort or self._matcher.counts(rows)
+                cohort = cohort or self._matcher.counts(rows, count)
                 missing = np.where(
                     np.isnan(missing), self._cohort_means(one, cohort[0][at], cohort[1][at], missing), missing
                 )

@@ -70,6 +70,21 @@ def test_a_sample_file_serves_as_a_table_and_may_be_elsewhere(dosages):
     assert np.allclose(named.BETA, grisk("assoc --pfile s").table.BETA, atol=2e-3, equal_nan=True)
 
 
+def test_helper_processes_give_the_same_scores_and_the_same_errors(dosages, model, monkeypatch, run_with):
+    ((_, weights),) = api.read_models(model)
+    alone = api.score(weights, api.open_fileset("s.bgen")).columns["SCORE"]
+    monkeypatch.setattr("grisk_cli.formats.genotypes.bgen.WORTH_HELPERS", 0)
+    run_with(threads=2, block_bytes=700)
+    fileset, damaged = api.open_fileset("s.bgen"), api.open_fileset("s.bgen")
+    fileset.sources[0]._records = None  # so that only a helper can read it
+    rows, everyone = np.arange(160), fileset.subsets(np.ones((1, len(dosages)), bool))
+    assert np.allclose(fileset.tally(rows, everyone)[:, 0, 3], np.nansum(dosages**2, axis=0), atol=0.05)
+    assert np.array_equal(api.score(weights, damaged).columns["SCORE"], alone)
+    damaged.sources[0]._positions[100] += 1
+    with pytest.raises(api.GriskError, match="stands where"):
+        damaged.tally(rows, everyone)
+
+
 def test_per_chromosome_files_of_any_format_and_order_of_people(dosages):
     _, bim, fam = load(STUDY)
     values, first = dosages.copy(), (bim.CHROM == "1").to_numpy()

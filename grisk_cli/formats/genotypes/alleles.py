@@ -55,6 +55,8 @@ class Sites:
 
     def locate(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's site, and the number of its allele there; the reference is 0."""
+        if self.rows == self.count:
+            return rows, np.ones(len(rows), int)
         site, first, width = self._several[:, np.searchsorted(self._several[1], rows, "right") - 1]
         past = np.maximum(rows - first - width + 1, 0)
         return site + past, np.where(past > 0, 1, (rows - first + 1) % width)

@@ -1,14 +1,11 @@
 """Dosages of one .bgen file. Its first allele is taken as the reference, as in the UK Biobank's."""
 
 import contextlib
-import logging
 import os
 import shlex
 import sqlite3
-import warnings
 from collections.abc import Iterator
-from itertools import islice
-from typing import Any
+from itertools import count, islice
 from urllib.parse import quote
 
 import numpy as np
@@ -17,64 +14,60 @@ import pyarrow as pa
 from grisk_cli.data.variants import Variants
 from grisk_cli.errors import GriskError, option
 from grisk_cli.formats.genotypes.alleles import Sites
+from grisk_cli.formats.genotypes.bgen_records import FAILURES, Decoder, Helper, PloidyError
 from grisk_cli.genotypes.source import DosageSource
 from grisk_cli.runtime.files import file_errors
+from grisk_cli.runtime.lending import borrowed
+from grisk_cli.runtime.parallel import in_worker
 
+WORTH_HELPERS = 20_000_000  # genotypes, which take as long to decode as a process does to start
 _CHUNK = 1 << 16  # variants listed at a time
 _LISTED = "SELECT chromosome, position, rsid, allele2, allele1, file_start_position, number_of_alleles FROM Variant"
 Site = tuple[str, int, str, str, str, int]  # as a row of `Variants`, with the alternatives first, and its offset
 
 
-@contextlib.contextmanager
-def _logging_left_alone() -> Iterator[None]:
-    """The library logs to the root logger, which would then set itself up and repeat all our notes."""
-    logging.root.addHandler(handler := logging.NullHandler())
-    try:
-        yield
-    finally:
-        logging.root.removeHandler(handler)
+_openings = count()
 
 
 class Bgen(DosageSource):
-    """The library holds the GIL throughout each call, so threads can share one reader."""
+    decoded = 0  # genotypes, from all files
 
     def __init__(self, path: str) -> None:
-        from bgen import BgenReader
-
         self.path, self._index = path, f"{path}.bgi" if os.path.exists(f"{path}.bgi") else None
         with file_errors(path), open(path, "rb") as file:
             self._start, self._size = file.read(1000), os.fstat(file.fileno()).st_size
         if self._start[16:20] not in (b"bgen", bytes(4)):
             raise GriskError(f"{path} is not a .bgen file: its header lacks the word bgen")
-        with self._errors(), warnings.catch_warnings(action="ignore"), _logging_left_alone():
-            self._reader = reader = BgenReader(path, delay_parsing=True)
-            self.people, self._count = reader.header.nsamples, reader.header.nvariants
-            self.names: list[str] | None = reader.samples if reader.header.has_sample_ids else None
-            if not self._count or not self.people:
-                raise GriskError(f"{path} holds no {'variants' if self.people else 'people'}")
-            # A variant's recipe for pickling is the one way to reach an offset without the library's own list of all.
-            self._kind, self._recipe = next(reader).__reduce__()
+        if bytes(4) in (self._start[8:12], self._start[12:16]):
+            raise GriskError(f"{path} holds no variants, or no people")
+        with self._errors():
+            self._records, self._file = Decoder(path), (os.path.abspath(path), next(_openings))
+            header = self._records.reader.header
+            self.people, self._count = header.nsamples, header.nvariants
+            self.names: list[str] | None = self._records.reader.samples if header.has_sample_ids else None
 
     @contextlib.contextmanager
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except (ValueError, IndexError, RuntimeError, OverflowError, MemoryError, StopIteration) as error:
+        except PloidyError as error:
+            raise GriskError(
+                f"{self.path}: {error.args[0]} has people with {error.args[1]} copies of its chromosome, and only one "
+                f"or two can be counted; leave it out with {option('exclude')}"
+            ) from None
+        except FAILURES as error:
             stale = ", or its .bgi is another file's" * bool(self._index)
             raise GriskError(f"{self.path} is cut off or damaged{stale} ({error}); copy it again") from None
 
-    def _at(self, offset: int) -> Any:
-        return self._kind(self._recipe[0], offset, *self._recipe[2:])
-
     def _site(self, offset: int) -> tuple[Site, int]:
         """With the next one's offset."""
-        variant = self._at(offset)
+        variant = self._records.at(offset)
         reference, *others = variant.alleles
         site = variant.chrom, variant.pos, variant.rsid or ".", ",".join(others) or ".", reference, offset
         return site, variant.next_variant_offset
 
     def _scanned(self) -> Iterator[Site]:
-        offset = self._recipe[1]
+        offset = self._records.first
         for _ in range(self._count):
             site, offset = self._site(offset)
             yield site
@@ -117,29 +110,15 @@ class Bgen(DosageSource):
         from grisk_cli.kernels.dosages import snap
 
         dosages, (sites, alleles) = np.empty((len(rows), self.people), np.float32), self._sites.locate(rows)
+        wanted = list(
+            zip(self._offsets[sites].tolist(), self._positions[sites].tolist(), alleles.tolist(), strict=True)
+        )
+        Bgen.decoded += dosages.size
         with self._errors():
-            for own, site, allele in zip(dosages, sites.tolist(), alleles.tolist(), strict=True):
-                variant = self._at(self._offsets[site])
-                if variant.pos != self._positions[site]:
-                    raise ValueError(f"position {variant.pos} stands where {self._positions[site]} was listed")
-                if (ploidy := variant.ploidy).max() > 2:
-                    raise GriskError(
-                        f"{self.path}: {variant.rsid} has people with {ploidy.max()} copies of its chromosome, "
-                        "and only "
-                        f"one or two can be counted; leave it out with {option('exclude')}"
-                    )
-                own[:] = variant.alt_dosage if len(variant.alleles) == 2 else _among_several(variant, allele, ploidy)
-                if ploidy.min() < 2:  # one copy counts as two, as in a .bed
-                    own *= np.array([np.nan, 2, 1], np.float32)[ploidy]
-        snap(dosages)
+            if Helper.possible and in_worker() and Bgen.decoded > WORTH_HELPERS:
+                with borrowed(Helper, Helper) as helper:
+                    snap(helper.read(self._file, self.people, wanted), dosages)
+            else:
+                self._records.fill(dosages, wanted)
+                snap(dosages, dosages)
         return dosages
-
-
-def _among_several(variant: Any, allele: int, ploidy: np.ndarray) -> np.ndarray:
-    """Phased chances are by haplotype and allele. Unphased pairs of alleles come as 00, 01, 11, 02, 12, 22..."""
-    chances, count = variant.probabilities, len(variant.alleles)
-    if variant.is_phased:
-        copies = chances[:, allele::count]
-        return np.where(ploidy == 2, copies.sum(axis=1), copies[:, 0])
-    in_pair = np.array([(low == allele) + (high == allele) for high in range(count) for low in range(high + 1)])
-    return np.where(ploidy == 2, chances @ in_pair[: chances.shape[1]], chances[:, allele])

@@ -20,6 +20,7 @@ from grisk_cli.formats.genotypes.pgen import open_pgen
 from grisk_cli.formats.genotypes.plink import read_fam, read_psam, read_sample, read_sites
 from grisk_cli.genotypes.fileset import Phenotypes
 from grisk_cli.genotypes.source import Source
+from grisk_cli.runtime.resources import recycle_blocks
 
 _ANONYMOUS = r"^\(?anonymous_sample_\d+\)?$"
 
@@ -103,10 +104,11 @@ def _bgen_people(bgen: Bgen, sample: str, named: bool) -> tuple[People, Phenotyp
 def open_part(path: str, sample: str | None, autosomes: int, variants: GrowingVariants) -> Part:
     """Its variants are added to `variants`."""
     (_, of_people, of_variants), sites = files_of(path, sample), Sites(variants)
+    if not (is_bed := path.endswith(".bed")):
+        recycle_blocks()
     if path.endswith(".bgen"):
         people, phenotypes = _bgen_people(bgen := Bgen(path), of_people, sample is not None)
         return Part(bgen, people, phenotypes, _add(path, bgen.list_sites(sites), autosomes, sites.add))
-    is_bed = path.endswith(".bed")
     people, phenotypes = read_fam(of_people) if is_bed else read_psam(of_people)
     on_24 = _add(of_variants, read_sites(of_variants), autosomes, sites.add_whole if is_bed else sites.add)
     if not sites.count:

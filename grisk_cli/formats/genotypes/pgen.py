@@ -1,9 +1,6 @@
 """Rows of one .pgen file, through PLINK's own library."""
 
-import contextlib
 import os
-import threading
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, BinaryIO
 
@@ -12,16 +9,15 @@ import numpy as np
 from grisk_cli.errors import GriskError, counted
 from grisk_cli.formats.genotypes.alleles import Sites
 from grisk_cli.formats.genotypes.bed import Bed
-from grisk_cli.genotypes.source import DosageSource, Source
+from grisk_cli.genotypes.source import DosageSource, Source, row_bytes
 from grisk_cli.runtime.files import file_errors
+from grisk_cli.runtime.lending import borrowed
 from grisk_cli.runtime.parallel import settings, spans
 
 _MAGIC = b"\x6c\x1b"
 _BED, _FIXED_CALLS, _VARIABLE = 1, 2, (0x10, 0x11)  # storage modes
 _SEVERAL, _DOSAGES = 0x08, 0x60  # bits of a record's type
 _BLOCK = 1 << 16  # variants, in the header
-_idle: list[tuple[object, Any]] = []  # readers and their files: one thread's at a time, and large with many variants
-_lock = threading.Lock()
 
 
 class _Pgen:
@@ -37,27 +33,18 @@ class _Pgen:
             offsets = np.append(0, sites.allele_counts().cumsum(dtype=np.int64)).astype(np.uintp)
         return PgenReader(os.fsencode(self.path), self.people, sites.count, allele_idx_offsets=offsets)
 
-    @contextlib.contextmanager
-    def _reader(self) -> Iterator[Any]:
-        with _lock:
-            reader = next((_idle.pop(at)[1] for at, (owner, _) in enumerate(_idle) if owner is self), None)
+    def _fill(self, rows: np.ndarray, into: np.ndarray, method: str) -> np.ndarray:
+        sites, alleles = self._sites.locate(rows)
+        cuts = [0, *(np.flatnonzero(alleles[1:] != alleles[:-1]) + 1).tolist(), len(rows)]
         try:
-            yield (reader := reader or self._open())
+            with borrowed(self, self._open) as reader:
+                for start, stop in pairwise(cuts):
+                    getattr(reader, method)(sites[start:stop].astype(np.uint32), into[start:stop], alleles[start])
         except (RuntimeError, AssertionError) as error:
             raise GriskError(
                 f"{self.path} is cut off or damaged, or its .pvar is another file's ({str(error).strip()}); "
                 "copy them again"
             ) from None
-        with _lock:
-            _idle.append((self, reader))
-            del _idle[: -settings.threads]
-
-    def _fill(self, rows: np.ndarray, into: np.ndarray, method: str) -> np.ndarray:
-        sites, alleles = self._sites.locate(rows)
-        cuts = [0, *(np.flatnonzero(alleles[1:] != alleles[:-1]) + 1).tolist(), len(rows)]
-        with self._reader() as reader:
-            for start, stop in pairwise(cuts):
-                getattr(reader, method)(sites[start:stop].astype(np.uint32), into[start:stop], alleles[start])
         return into
 
 
@@ -65,12 +52,14 @@ class _Calls(_Pgen):
     def read(self, rows: np.ndarray) -> np.ndarray:
         from grisk_cli.kernels.packing import pack
 
-        parts = spans(len(rows), 2 * settings.block_bytes // self.people)
-        space = np.empty((parts[0].stop, self.people), np.int8)
-        blocks = [
-            pack(self._fill(rows[part], space[: part.stop - part.start], "read_list").view(np.uint8)) for part in parts
-        ]
-        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+        parts = spans(len(rows), 4 * settings.block_bytes // self.people)
+        space, block = (
+            np.empty((parts[0].stop, self.people), np.int8),
+            np.empty((len(rows), row_bytes(self.people)), np.uint8),
+        )
+        for part in parts:
+            pack(self._fill(rows[part], space[: part.stop - part.start], "read_list").view(np.uint8), block[part])
+        return block
 
 
 class _Dosages(_Pgen, DosageSource):
