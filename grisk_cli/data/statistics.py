@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from grisk_cli.data.copies import allele_frequency
 from grisk_cli.data.covariate_names import covariate_label, labelled_covariates
 from grisk_cli.data.fingerprint import Fingerprint, spell_fingerprints
 from grisk_cli.data.frames import data_frame
@@ -24,6 +25,7 @@ FROM_COUNTS = (*ADDITIVE, *GENOTYPIC, "LOG10_BF", *COUNTS)
 STATUSES = ("ok", "firth", "monomorphic", "no_calls", "one_class", "collinear", "too_few", "no_convergence")
 OK, FIRTH, MONOMORPHIC, NO_CALLS, ONE_CLASS, COLLINEAR, TOO_FEW, NO_CONVERGENCE = range(len(STATUSES))
 P_COLUMNS = ("P", "P_GENO")
+_WELL_IMPUTED = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +127,23 @@ class Statistics:
     def counts(self) -> np.ndarray:
         """(variants, 2, 3): cases then controls, by copies of A1. NaN on X, Y and MT."""
         return np.stack([self.columns[name] for name in COUNTS], axis=1, dtype=float).reshape(-1, 2, 3)
+
+    @property
+    def rounded(self) -> np.ndarray:
+        """The variants whose counts are of rounded dosages, which shows in their frequency."""
+        if not self.has_counts or "INFO" not in self.columns:
+            return np.zeros(len(self), bool)
+        return np.abs(allele_frequency(self.counts.sum(axis=1)) - self.columns["A1_FREQ"]) > 1e-7
+
+    def with_sound_counts(self) -> "Statistics":
+        """Rounding distorts a poorly imputed variant. So it goes without counts, as one on X does, and is additive."""
+        if not (poor := self.rounded).any():
+            return self
+        poor &= self.columns["INFO"] < _WELL_IMPUTED
+        blanked = {
+            name: np.where(poor, np.nan, self.columns[name]) for name in (*COUNTS, *GENOTYPIC) if name in self.columns
+        }
+        return replace(self, columns=self.columns | blanked)
 
     def require_counts(self, job: str) -> None:
         if not self.has_counts:

@@ -10,9 +10,11 @@ import pyarrow.compute as pc
 
 from grisk_cli.data.chromosomes import chromosome_names
 from grisk_cli.data.growing import GrowingArray, GrowingText
-from grisk_cli.data.texts import as_mask, has_sign, is_among, repeats
+from grisk_cli.data.texts import as_mask, has_sign, is_among, matches, repeats
 from grisk_cli.errors import require_rows
 from grisk_cli.runtime.resources import require_within_limit
+
+IMPLIED = "the reference allele of a site with several, which the others imply"
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +77,15 @@ class Variants:
         ordered, swapped = some.in_allele_order()
         texts = (pc.cast(column, "string") for column in (*ordered.columns().values(), swapped & some.indels()))
         return suspects[repeats(pc.binary_join_element_wise(*texts, "\t"))]
+
+    def references(self) -> np.ndarray:
+        """The rows that count the reference allele of a site with several. Each follows one whose rest ends in it."""
+        if not has_sign(self.a2, ","):
+            return np.empty(0, int)
+        rows = np.flatnonzero(matches(self.a2, ","))
+        some = self[rows]
+        last = pc.replace_substring_regex(some.a2, "^.*,", "")
+        return rows[1:][as_mask(pc.equal(last[:-1], some.a1[1:])) & (some.pos[:-1] == some.pos[1:])]
 
     def indels(self) -> np.ndarray:
         return as_mask(pc.not_equal(pc.binary_length(self.a1), pc.binary_length(self.a2)))

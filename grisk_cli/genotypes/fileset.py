@@ -14,7 +14,7 @@ import pyarrow as pa
 from grisk_cli.data.chromosomes import HUMAN_AUTOSOMES
 from grisk_cli.data.copies import MISSING
 from grisk_cli.data.people import People
-from grisk_cli.data.variants import Variants
+from grisk_cli.data.variants import IMPLIED, Variants
 from grisk_cli.errors import counted
 from grisk_cli.genotypes.source import DosageSource, Source, row_bytes
 from grisk_cli.runtime.parallel import run_all, settings, spans
@@ -110,11 +110,13 @@ class Fileset:
         return replace(self, variants=self.variants[chosen], rows=chosen if self.rows is None else self.rows[chosen])
 
     def distinct(self) -> "Fileset":
-        """For fits of many variants at once: without the rows that repeat another, which no model could tell apart."""
-        if not len(repeats := self.variants.repeats()):
-            return self
-        log.info(f"dropped {counted(len(repeats), 'variant')} (listed again in {self.name})")
-        return self.with_variants(np.delete(np.arange(len(self.variants)), repeats))
+        """For fits of many variants at once: without the rows that others determine."""
+        needless = {f"listed again in {self.name}": self.variants.repeats(), IMPLIED: self.variants.references()}
+        for reason, rows in needless.items():
+            if len(rows):
+                log.info(f"dropped {counted(len(rows), 'variant')} ({reason})")
+        rows = np.concatenate(list(needless.values()))
+        return self.with_variants(np.delete(np.arange(len(self.variants)), rows)) if len(rows) else self
 
     def with_everyone(self) -> "Fileset":
         """With no one left out. Files must be of one size, and each keeps its order, so this serves only to count."""

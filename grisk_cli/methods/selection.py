@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from grisk_cli.data.statistics import Statistics
-from grisk_cli.data.variants import Variants
+from grisk_cli.data.variants import IMPLIED, Variants
 from grisk_cli.errors import GriskError, counted, option
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.filters import apply_tests
@@ -49,6 +49,8 @@ def _evidence(statistics: Statistics, rank_by: str) -> np.ndarray:
 
 def _tests(statistics: Statistics, choice: Choice, evidence: np.ndarray) -> dict[str, np.ndarray]:
     columns, tests = statistics.columns, {"no fit": statistics.fitted}
+    if statistics.trait is not None and len(references := statistics.variants.references()):
+        tests[IMPLIED] = ~np.isin(np.arange(len(statistics)), references)
     if choice.rank_by == "bf":
         tests[f"{option('rank_by', 'bf')} leaves out X, Y and MT"] = is_autosomal(statistics.variants)
     if choice.top is not None or choice.max_p is not None:
@@ -135,7 +137,7 @@ def select(
         log.warning(f"{option('top')} is {choice.top}, but the choice ends at {counted(len(chosen), 'variant')}")
     log.info(f"chose {counted(len(chosen), 'variant')}")
     about = choice.settings(sites.clumps_by if clump else "no")
-    return Selection(sites.chosen(chosen), about, sites.frequency(chosen), *sites.places(chosen))
+    return Selection(sites.chosen(chosen).with_sound_counts(), about, sites.frequency(chosen), *sites.places(chosen))
 
 
 def _report_clumping(choice: Choice, sites: Sites, chosen: np.ndarray, dropped: int) -> None:

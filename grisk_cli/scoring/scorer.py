@@ -9,7 +9,7 @@ import numpy as np
 from grisk_cli.data.models import Model, WeightModel
 from grisk_cli.data.people import Trait, Variable
 from grisk_cli.data.scores import Scores
-from grisk_cli.errors import GriskError, UsageError, option, require_kind
+from grisk_cli.errors import GriskError, UsageError, counted, option, require_kind
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.frequencies import frequencies_hold
 from grisk_cli.genotypes.imputation import well_imputed
@@ -65,6 +65,13 @@ class Scorer:
                     )
                 log.warning(f"{name}: {option('or_per_sd')} replaces the model's own calibration")
         model, match = self._match(name, model, matcher)
+        if (
+            matcher.on_y.any()
+            and not self._fileset.people.sex.any()
+            and (on_y := match.found & matcher.on_y[match.rows]).any()
+        ):
+            log.warning(f"{name}: no one's sex is known, so {counted(on_y.sum(), 'variant')} on Y cannot be scored")
+            match.drop(np.flatnonzero(on_y), WITHOUT_CALLS)
         if options.min_info is not None:
             found = np.flatnonzero(match.found)
             match.drop(found[~well_imputed(self._fileset, match.rows[found], options.min_info)], LOW_INFO)

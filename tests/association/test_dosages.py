@@ -8,7 +8,7 @@ import statsmodels.api as sm
 
 from grisk_cli import api
 from tests.driving import CLINIC, STUDY, grisk, needs_plink, plink, read_table, refused
-from tests.oracles import beside_glm, imputed, load, plain_scores, save, save_bgen, save_pgen
+from tests.oracles import beside_glm, imputed, load, make, save, save_bgen, save_pgen
 
 CALLS, BIM, FAM = load(STUDY)
 DOSAGES = imputed(np.random.default_rng(1), CALLS)
@@ -94,7 +94,6 @@ def test_min_info_in_each_command():
 
 def test_a_dosage_takes_its_weight_from_the_line_between_its_genotypes(model, run_with):
     table, fileset = read_table(model), api.open_fileset(save_pgen("s", DOSAGES, BIM, FAM))
-    below, above = (plain_scores(table, save("t", rounded(DOSAGES), BIM, FAM)) for rounded in (np.floor, np.ceil))
     expected = np.zeros(len(FAM))
     for row in table.itertuples():
         at = BIM.ID.tolist().index(row.ID)
@@ -102,7 +101,7 @@ def test_a_dosage_takes_its_weight_from_the_line_between_its_genotypes(model, ru
         expected += np.nan_to_num(np.interp(copies, [0, 1, 2], [row.W0, row.W1, row.W2]), nan=row.W_MISSING)
     ((_, weights),) = api.read_models(model)
     scores = api.score(weights, fileset).columns["SCORE"]
-    assert np.allclose(scores, expected, atol=1e-11) and not np.allclose(below, above)
+    assert np.allclose(scores, expected, atol=1e-11)
 
     run_with(threads=3, block_bytes=700)
     several = api.score(dict.fromkeys("abcd", weights), fileset).columns
@@ -138,3 +137,23 @@ def test_the_logistic_fit_is_on_dosages():
     weights = model.to_pandas().set_index("ID").loc[["v20", "v46", "v91"]]
     signs = np.where(weights.A1.to_numpy() == BIM.FIRST[[20, 46, 91]], 1, -1)
     assert np.allclose(signs * weights.W1, fit.fit(disp=0).params[1:], atol=1e-6)
+
+
+def test_poorly_imputed_variants_are_additive_and_centred_on_their_dosages():
+    rng = np.random.default_rng(3)
+    doubtful = (2 * rng.beta(0.6, 5, (3000, 30)) * 16384).round() / 16384
+    is_case = rng.random(3000) < 1 / (1 + np.exp(1.2 - 1.2 * doubtful[:, :5].sum(axis=1)))
+    fileset = api.open_fileset(save_pgen("s", doubtful, *load(make("s", doubtful.round(), is_case))[1:]) + ".pgen")
+    statistics = api.associate(fileset, api.fam_trait(fileset))
+    table = api.make_weights(statistics, api.Choice(5), "genotypic").to_pandas()
+    assert np.allclose(table.W2, 2 * table.W1)
+    assert np.allclose(table.W_MISSING, table.W1 * doubtful[:, table.ID.str[1:].astype(int)].mean(axis=0))
+    options = api.Scoring(add=("probability",), decision=api.Decision("study"), in_sample=True)
+    risks = api.score(api.make_classifier(statistics, api.Choice(5), raw=True), fileset, options).columns
+    assert risks["SCORE:probability"].mean() == pytest.approx(is_case.mean(), abs=0.03)
+
+
+def test_y_is_unmatched_where_no_ones_sex_is_known():
+    Path("w.txt").write_text("".join(f"{site.ID} {site.FIRST} 1\n" for site in BIM.itertuples()))
+    notes = grisk(f"score w.txt --pfile {save_pgen('s', CALLS, BIM, FAM.assign(SEX='NA'))}").err
+    assert f"no one's sex is known, so {BIM.CHROM.isin(['Y', '24']).sum()} variants on Y" in notes

@@ -15,7 +15,7 @@ from pgenlib import PgenWriter
 
 from grisk_cli import api
 from tests.driving import SHARED, STUDY, grisk, needs_plink, needs_public_data, plink, read_table, refused
-from tests.oracles import imputed, load, save_bgen, save_pgen
+from tests.oracles import BIM, imputed, load, make, save, save_bgen, save_pgen
 
 EXAMPLES = SHARED / "dosage"
 
@@ -61,6 +61,8 @@ def test_a_packed_pvar_with_a_vcf_header_and_a_psam_without_fids(dosages):
     assert np.array_equal(found, dosages, True) and set(fileset.people.fid.to_pylist()) == {"0"}
     assert "several traits; choose one with --pheno-name: PHENO1, height" in refused("assoc --pfile s")
     assert set(grisk("assoc --pfile s --pheno-name height").table.TRAIT) == {"height"}
+    Path("two.txt").write_text("p0 p0\np5 p5\n")
+    assert api.open_fileset("s", keep=api.read_people_list("two.txt")).people.iid.to_pylist() == ["p0", "p5"]
 
 
 def test_a_sample_file_serves_as_a_table_and_may_be_elsewhere(dosages):
@@ -139,7 +141,13 @@ def test_each_of_several_alleles_is_counted_against_the_rest(kind):
     assert [*zip(own.A1, own.A2, strict=True)] == [("C", "G,A"), ("G", "C,A"), ("A", "C,G")]
     assert np.allclose(own.A1_FREQ, [(haplotypes[1] == allele).mean() for allele in (1, 2, 0)])
     api.write_model("all.tsv", api.make_weights(statistics, api.Choice(everything=True), "count"))
-    api.score(api.read_models("all.tsv"), fileset, api.Scoring(min_match=1))
+    assert sorted(read_table(Path("all.tsv")).query("ID == 'rs1'").A1) == ["C", "G"]  # they imply the reference
+    split = [(at, allele, alleles[0]) for at, alleles in enumerate(SITES) for allele in range(1, len(alleles))]
+    bim = pd.DataFrame([("1", ".", 0, at + 1, SITES[at][allele], first) for at, allele, first in split], columns=BIM)
+    calls = np.transpose([(haplotypes[at] == allele).sum(axis=1) for at, allele, _ in split])
+    filesets = fileset, api.open_fileset(save("split", calls, bim, load(make("plain", calls))[2]))
+    scores = (api.score(api.read_models("all.tsv"), one, api.Scoring(min_match=1)).columns["all"] for one in filesets)
+    assert np.array_equal(*scores)
 
 
 def shorten(path, by):

@@ -68,8 +68,8 @@ def _bgen_people(bgen: Bgen, sample: str, named: bool) -> tuple[People, Phenotyp
     if not named and not os.path.exists(sample):
         if bgen.names is None:
             raise GriskError(
-                f"{bgen.path} holds no IDs and there is no {sample}; put its people's file there, "
-                f"or give {option('sample')}"
+                f"{bgen.path} holds no IDs and there is no {sample}; put its people's file there "
+                f"({option('sample')} names another for the main genotypes, but not for a reference)"
             )
         people = People(repeated("0", bgen.people), pa.array(bgen.names, pa.string()), np.zeros(bgen.people, np.int8))
         if (row := first_repeat(people.iid)) is not None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from grisk_cli.data.people import People, person_keys
-from grisk_cli.data.texts import as_mask, first_repeat, index_in
+from grisk_cli.data.texts import as_mask, first_repeat, index_in, is_among
 from grisk_cli.errors import GriskError, listing, option, require_kind
 from grisk_cli.formats.text.cells import MISSING_WORDS, Rows, looks_numeric
 from grisk_cli.formats.text.delimited import TextTable
@@ -35,6 +35,8 @@ class PeopleList:
         require_kind("people", people, People)
         own = person_keys(*map(self.rows.text, self.ids))
         if len(self.ids) == 2:
+            if is_among(people.fid, ["0"]).all() and not is_among(self.rows.text(self.ids[0]), ["0"]).any():
+                return person_keys(self.rows.text(self.ids[1])), person_keys(people.iid)  # the fileset has no FIDs
             return own, people.keys()
         options = [person_keys(people.iid), person_keys(people.fid)]
         if column_key(self.rows.names[self.ids[0]]) in ("famid", "fid"):

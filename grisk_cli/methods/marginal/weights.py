@@ -10,7 +10,9 @@ from grisk_cli.methods.selection import Selection
 def weight_model(selection: Selection, weights: np.ndarray, method: str) -> WeightModel:
     """With W_MISSING as each weight's mean in the training data."""
     statistics = selection.statistics
-    counts = statistics.counts.sum(axis=1) if statistics.has_counts else None
+    counts = (
+        np.where(statistics.rounded[:, None], np.nan, statistics.counts.sum(axis=1)) if statistics.has_counts else None
+    )
     return WeightModel(
         variants=statistics.variants,
         frequency=statistics.columns["A1_FREQ"],
