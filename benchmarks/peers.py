@@ -203,7 +203,7 @@ def run_races(chosen: Callable[[str], bool]) -> Iterator[str]:
         print_row(job, *costs[0], _peer_name(race.peer), *costs[1], f"{ratio:.1f}", f"{target:.2g}" if target else "")
         if target and ratio < target:
             yield f"{job}: {ratio:.2f} times faster, for a target of {target:.2g}"
-        if ours.megabytes > (most := peer.megabytes if job.endswith(" dense") else 600):
+        if ours.megabytes > (most := peer.megabytes if "dense" in job else 600):
             yield f"{job}: {ours.megabytes:.0f} MB, for a target of {most:.0f}"
     if chosen("60 models"):
         ours = measure(

@@ -107,7 +107,7 @@ def run_speed(chosen: Callable[[str], bool]) -> Iterator[str]:
     if not sets.SHARED.exists():
         yield "`weights --ld`: not run, since the simulation scripts are not beside the checkout"
         return
-    table, panel = f"{sets.world()}/polygenic.messy.tsv", f"{sets.world()}/panel"
+    table, panel = f"{sets.world()}/polygenic.clean.tsv", f"{sets.world()}/panel"
     print_row("`weights --ld`", "Seconds", "CPU seconds", "MB", header=True)
     run(f"grisk weights {table} --ld {panel} -o out.tsv")
     costs = {"50,000 variants": (small := measure(f"grisk weights {table} --ld {panel} -o out.tsv"))}

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from grisk_cli.errors import GriskError
@@ -69,8 +70,9 @@ def require_within_limit(count: int, what: str) -> None:
         raise GriskError(f"{count:,} {what} are more than the limit of {LIMITS[what]:,}; split the job")
 
 
+@cache
 def recycle_blocks() -> None:
-    """For decoding, which makes and frees blocks of some MB without pause.
+    """For work that makes and frees blocks of some MB without pause.
 
     glibc would return each to the system, and fault it in again. Once it has freed a large one, it keeps smaller ones.
     """

@@ -20,7 +20,7 @@ from grisk_cli.kernels.bits import LANES
 from grisk_cli.kernels.dosages import score_dosages
 from grisk_cli.kernels.lookup import ROWS_PER_VISIT, aligned_zeros, place_weights, score_block
 from grisk_cli.runtime.parallel import run_all, settings, spans
-from grisk_cli.runtime.resources import require_memory
+from grisk_cli.runtime.resources import recycle_blocks, require_memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,6 +160,7 @@ class _Pass:
 
         def count(subsets: Subsets) -> np.ndarray:
             """Decoding costs more than the sums do, so the rows that are counted are kept."""
+            recycle_blocks()
             held.extend(read(rows[part]) for part in parts)
             return np.concatenate(
                 [subsets.tally(one)[..., :3] if fileset.has_dosages else subsets.count(one) for one in held]

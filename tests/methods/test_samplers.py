@@ -38,7 +38,7 @@ def test_a_blocks_means_equal_exact_enumeration(z):
         means.append(np.linalg.solve(posterior, pull))
         evidence = pull @ means[-1] - np.linalg.slogdet(posterior)[1] - np.log(variances).sum()
         logs.append(np.log(np.r_[1, ODDS[0]][list(states)]).sum() + evidence / 2)
-    block = Block(information.astype(np.float32), pull.astype(np.float32), np.ones(4, bool), np.empty(0))
+    block = Block(information.astype(np.float32), pull.astype(np.float32), np.ones(4, bool))
     chain, found = BlockChain(block, commonness.astype(np.float32), np.random.default_rng(1)), []
     for _ in range(100):
         chain.forget()
@@ -96,9 +96,7 @@ def test_the_prior_learns_its_scale_and_its_power(share, size, power):
     commonness, explorers = rng.uniform(-2, 0.7, (50, count)).astype(np.float32), []
     for common in commonness:
         effects = rng.normal(size=count) * (rng.random(count) < share) * np.sqrt(size * np.exp(power * common))
-        block = Block(
-            np.eye(count, dtype=np.float32), (effects + rng.normal(size=count)).astype(np.float32), None, None
-        )
+        block = Block(np.eye(count, dtype=np.float32), (effects + rng.normal(size=count)).astype(np.float32), None)
         explorers.append((BlockChain(block, common, rng.spawn(1)[0]), 1.0))
     (prior,) = chains.learn([Prior.first(commonness.size, 1000)], [explorers], 20, 0.3)
     variance = prior.odds[0] @ prior.sizes / prior.odds.sum() * prior.factors(commonness).mean()

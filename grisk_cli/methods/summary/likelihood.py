@@ -81,7 +81,6 @@ class Block:
     information: np.ndarray
     pull: np.ndarray
     trusted: np.ndarray
-    planes: np.ndarray
 
 
 class Likelihood:
@@ -93,12 +92,12 @@ class Likelihood:
         self._leads = np.sort(leads[rows.sites[leads] % 2**32 > 0])
         self._lead_sites, self._lead_planes = rows.sites[self._leads], panel.planes(rows.places[self._leads])
 
-    def _given_guests(self, part: slice, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    def _given_guests(self, part: slice) -> tuple[np.ndarray, np.ndarray, float]:
         """The correlations and z, given any stronger variant outside whose signal reaches in; and its strength.
 
         Otherwise every block that a huge locus reaches would count it again.
         """
-        rows, size = self._rows, len(planes)
+        rows, size, planes = self._rows, part.stop - part.start, self._panel.planes(self._rows.places[part])
         ends = rows.sites[part.start] - 1000 * _GUEST_KB, rows.sites[part.stop - 1] + 1000 * _GUEST_KB
         near = np.arange(*np.searchsorted(self._lead_sites, ends))
         near = near[(self._leads[near] < part.start) | (self._leads[near] >= part.stop)]
@@ -125,8 +124,7 @@ class Likelihood:
         return shared, np.maximum(own + noise.apart * beyond, _LEAST_OWN * shared)
 
     def block(self, part: slice) -> Block:
-        planes = self._panel.planes(self._rows.places[part])
-        raw, z, outside = self._given_guests(part, planes)
+        raw, z, outside = self._given_guests(part)
         trusted = np.ones(len(z), bool)
         for _ in range(2):  # again without the loudest row, if that turns out to be a mistake
             squares = z**2 * trusted
@@ -145,4 +143,4 @@ class Likelihood:
         information /= np.float32(shared)
         information[~trusted] = information[:, ~trusted] = 0
         pull = (z / shared - own * solution.pulls / shared**0.5) * trusted
-        return Block(information, pull.astype(np.float32), trusted, planes)
+        return Block(information, pull.astype(np.float32), trusted)

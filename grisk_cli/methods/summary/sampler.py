@@ -87,10 +87,11 @@ def sample_effects(
             chain.sample(prior, _BURN_IN)
             chain.forget()
         agreement = settle([prior], [chains], effort * _SWEEPS)[0]
+        planes = panel.planes(rows.places[blocks[number]])
         draws = [
             (chain.effects[used], used) for chain in chains for used in [np.flatnonzero(chain.effects * block.trusted)]
         ]
-        variance = np.mean([effects @ panel.correlations(block.planes[used]) @ effects for effects, used in draws])
+        variance = np.mean([effects @ panel.correlations(planes[used]) @ effects for effects, used in draws])
         means = np.mean([chain.mean for chain in chains], axis=0)
         return Posterior(means, block.trusted, float(variance), sum(len(used) for _, used in draws) / CHAINS, agreement)
 
