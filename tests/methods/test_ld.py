@@ -211,6 +211,18 @@ def test_nothing_predicts_without_signal(world, inflation, caplog):
     assert caplog.text.count("nothing predicts") == 5
 
 
+def test_a_scan_that_follows_the_ancestry_of_a_mixed_panel_is_refused():
+    rng, north = np.random.default_rng(9), np.arange(1500) < 750
+    drift, shared = rng.normal(0, 0.06, 600), rng.uniform(0.25, 0.75, 600)
+    calls = random_calls(rng, 1500, 600, frequency=(shared + np.outer(2 * north - 1, drift)).clip(0.02, 0.98))
+    fileset = api.open_fileset(make("mixed", calls))
+    trait = api.Trait("y", 0.3 * north + 0.3 * calls[:, 5] + rng.normal(size=1500), False)
+    with pytest.raises(api.GriskError, match="main axis of ancestry"):
+        api.make_weights(api.associate(fileset, trait), api.Choice(), fileset=fileset)
+    adjusted = api.associate(fileset, trait, [api.Variable("north", 1.0 * north)])
+    assert api.make_weights(adjusted, api.Choice(), fileset=fileset).variants.name(0) == "v5"
+
+
 def test_near_copies_and_rare_variants_of_a_sequenced_panel_are_left_out(world):
     calls, bim, fam = load(world.panel)
     rows, kind = np.arange(COUNT).repeat(4), np.tile(np.arange(4), COUNT)

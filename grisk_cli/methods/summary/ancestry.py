@@ -4,8 +4,10 @@ import numpy as np
 
 from grisk_cli.data.statistics import Statistics
 from grisk_cli.errors import GriskError, option
+from grisk_cli.population.panel import Panel
 
 _LEAST_ROWS = 100
+_MIXED, _ALONG = 0.001, 30  # the r2 that ancestry adds to unlinked variants; a chi-square of the z along its axis
 _MOST_FST = 0.025  # Finns are 0.007 from other Europeans, and East Asians 0.1
 # Correlations of 2pq with what the errors imply: the panel's, with each row's size and without; and the table's own.
 _ALIKE, _ROUGHLY, _RELATED = 0.87, 0.72, 0.3
@@ -52,3 +54,17 @@ def checked_drift(sample: Statistics, seen: np.ndarray, calls: np.ndarray, panel
         raise GriskError(f"the standard errors do not follow the frequencies (r = {correlation:.2f}). {standardised}")
 
     return max(fst, 0)
+
+
+def require_unstratified(z: np.ndarray, places: np.ndarray, panel: Panel) -> None:
+    """In a panel of mixed ancestry, drift itself looks like linkage, and so confounding would pass for signal."""
+    if panel.error < 1 / panel.people + _MIXED:
+        return
+    step = -(-len(z) // 400)
+    axis = np.linalg.eigh(panel.correlations(panel.planes(places[::step])))[1][:, -1]
+    z = np.clip(z[::step], *np.quantile(z, [0.02, 0.98]))
+    if (axis @ z) ** 2 > _ALONG * np.mean(z**2):
+        raise GriskError(
+            f"the statistics follow the main axis of ancestry in {panel.fileset.name}, so the weights would predict "
+            "ancestry and not the trait; use a scan that was adjusted for principal components"
+        )

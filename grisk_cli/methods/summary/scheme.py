@@ -13,6 +13,7 @@ from grisk_cli.methods.marginal.bayes import NOTHING_PREDICTS
 from grisk_cli.methods.marginal.weights import weight_model
 from grisk_cli.methods.selection import Selection
 from grisk_cli.methods.sites import PanelSites
+from grisk_cli.methods.summary.ancestry import require_unstratified
 from grisk_cli.methods.summary.likelihood import Likelihood
 from grisk_cli.methods.summary.noise import learn_noise, misfit
 from grisk_cli.methods.summary.precision import Scale
@@ -41,6 +42,7 @@ def ld(training: Training) -> WeightModel:
             f"ones of one ancestry would; use a larger panel, or choose one ancestry with {option('keep')}"
         )
     rows, scale, statistics = choose_rows(PanelSites(training.scan, fileset), training.choice, panel)
+    require_unstratified(rows.z, rows.places, panel)
     scores, severed = panel.survey(rows.places)
     blocks = cut_blocks(severed, rows.sites >> 33, int(np.clip(_BLOCK_MB * rows.per_megabase, *_BLOCK_SIZES)))
     if (noise := learn_noise(rows, scores, blocks, panel, scale.drift)) is None:
