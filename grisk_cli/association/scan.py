@@ -10,6 +10,7 @@ import numpy as np
 
 from grisk_cli.association.adjusted import AdjustedFits
 from grisk_cli.association.counts import count_statistics, screen
+from grisk_cli.association.strata import Stratum, StratumRows
 from grisk_cli.data.copies import oriented
 from grisk_cli.data.covariate_names import covariate_label
 from grisk_cli.data.people import Trait, Variable
@@ -25,14 +26,14 @@ from grisk_cli.data.statistics import (
     Statistics,
 )
 from grisk_cli.errors import GriskError, counted, option
-from grisk_cli.genotypes.fileset import Fileset, rounded
+from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.imputation import dosage_variance, quality, require_measurable
 from grisk_cli.genotypes.overlap import fingerprint_of
 from grisk_cli.genotypes.ploidy import AUTOSOMAL, Ploidy, ploidies_of
 from grisk_cli.kernels.count_fits import hardy_weinberg_p, log_factorials
 from grisk_cli.rules import check_fields, checked
 from grisk_cli.runtime.parallel import ordered_map
-from grisk_cli.stats.covariates import complete_cases, covariate_basis, require_study
+from grisk_cli.stats.covariates import complete_cases, require_study
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -50,54 +51,6 @@ class Filters:
 
 
 _NO_FILTERS = Filters()
-
-
-class _Stratum:
-    """Who is analysed, and how, on one kind of chromosome."""
-
-    def __init__(
-        self, ploidy: Ploidy, fileset: Fileset, trait: Trait, covariates: Sequence[Variable], filters: Filters
-    ) -> None:
-        trait, autosomal = ploidy.analysed(fileset.people, trait), ploidy == AUTOSOMAL
-        self.people, self.haploid_share = int(trait.known.sum()), ploidy.haploid_share(fileset.people.sex[trait.known])
-        members = trait.classes if trait.binary else np.array([np.zeros_like(trait.known), trait.known])
-        if filters.hwe and (tested := ploidy.hardy_weinberg_people(fileset.people)) is not None:
-            members = np.vstack([members, members[1] & tested])
-        self.subsets = fileset.subsets(members)
-        self.fits = None
-        self.from_counts = autosomal and trait.binary and not covariates
-        if (fileset.has_dosages or not self.from_counts) and len(np.unique(trait.values[trait.known])) > 1:
-            basis = covariate_basis(covariates, trait.known, report=autosomal)
-            basis = ploidy.with_sex(basis, fileset.people.sex[trait.known])
-            if self.people > len(basis) + 1:
-                self.fits = AdjustedFits(fileset, trait, basis)
-            elif autosomal and not self.from_counts:
-                raise GriskError(f"{self.people} people are too few for {len(basis) - 1} covariates and a variant")
-
-
-@dataclass(frozen=True, eq=False)
-class _Rows:
-    """Some variants of one stratum, as far as its work needs them. Counts are (variants, subsets, 3)."""
-
-    counts: np.ndarray  # of the nearest genotypes
-    expected: np.ndarray  # with each dosage shared between its two
-    block: np.ndarray | None = None
-    dosages: np.ndarray | None = None
-    tallies: np.ndarray | None = None  # (variants, 4) over everyone analysed, from the files' dosages
-
-    @staticmethod
-    def of(fileset: Fileset, numbers: np.ndarray, stratum: _Stratum, measured: bool) -> "_Rows":
-        """`measured` asks for the tallies even of dosages that the user has had rounded."""
-        subsets = stratum.subsets
-        if not (fileset.has_dosages or measured):
-            block = fileset.read(numbers) if stratum.fits else None
-            counts = fileset.count(numbers, subsets) if block is None else subsets.count(block)
-            return _Rows(counts, counts, block)
-        block, tallies = rounded(dosages := fileset.dosages(numbers)), subsets.tally(dosages)
-        counts, pooled = subsets.count(block), tallies[:, 0] + tallies[:, 1]
-        if fileset.has_dosages:
-            return _Rows(counts, tallies[..., :3], block, dosages, pooled)
-        return _Rows(counts, counts, block, None, pooled)
 
 
 class Scan:
@@ -125,7 +78,9 @@ class Scan:
         self._trained_on = fingerprint_of(fileset, self.trait)
         self._log_factorial = log_factorials(len(fileset.people) + 2)
         ploidies = ploidies_of(fileset.variants)
-        self._strata = {ploidy: _Stratum(ploidy, fileset, self.trait, covariates, self._filters) for ploidy in ploidies}
+        self._strata = {
+            ploidy: Stratum(ploidy, fileset, self.trait, covariates, self._filters.hwe > 0) for ploidy in ploidies
+        }
 
     def map(self, finish: Callable[[Statistics], Result], label: str = "Testing variants") -> Iterator[Result]:
         """`finish` of each run of variants' statistics, in file order. It too runs in the threads."""
@@ -163,11 +118,15 @@ class Scan:
         self.report(int((kept := np.concatenate(parts)).sum()))
         return self.fileset.with_variants(np.flatnonzero(kept))
 
-    def _read(self, task: slice) -> Iterator[tuple[Ploidy, np.ndarray, _Rows]]:
+    def _read(self, task: slice) -> Iterator[tuple[Ploidy, np.ndarray, StratumRows]]:
         """Each kind of chromosome, the places of its variants in the task, and their genotypes."""
         for ploidy, stratum in self._strata.items():
             here = np.flatnonzero(ploidy.holds(self.fileset.variants[task]))
-            yield ploidy, here, _Rows.of(self.fileset, here + task.start, stratum, self._filters.min_info is not None)
+            yield (
+                ploidy,
+                here,
+                StratumRows.of(self.fileset, here + task.start, stratum, self._filters.min_info is not None),
+            )
 
     def _run(self, task: slice) -> tuple[Statistics, Counter[str]]:
         variants, swapped = self.fileset.variants[task].in_allele_order()
@@ -184,7 +143,7 @@ class Scan:
         return statistics if kept.all() else statistics[kept], dropped
 
     def _fit(
-        self, ploidy: Ploidy, rows: _Rows, kept: np.ndarray, swapped: np.ndarray
+        self, ploidy: Ploidy, rows: StratumRows, kept: np.ndarray, swapped: np.ndarray
     ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Each variant's status and columns. One whose dosages are all whole gets exactly what its calls would."""
         stratum, counts = self._strata[ploidy], oriented(rows.expected[:, :2], swapped)
@@ -209,7 +168,7 @@ class Scan:
             status[status == OK] = TOO_FEW
         return status, values
 
-    def _passes(self, ploidy: Ploidy, rows: _Rows, dropped: Counter[str]) -> np.ndarray:
+    def _passes(self, ploidy: Ploidy, rows: StratumRows, dropped: Counter[str]) -> np.ndarray:
         filters, stratum, kept = self._filters, self._strata[ploidy], np.ones(len(rows.counts), bool)
         if filters == _NO_FILTERS:
             return kept
@@ -235,7 +194,7 @@ class Scan:
         self,
         ploidy: Ploidy,
         fits: AdjustedFits,
-        rows: _Rows,
+        rows: StratumRows,
         status: np.ndarray,
         swapped: np.ndarray,
     ) -> dict[str, np.ndarray]:

@@ -82,8 +82,7 @@ def weights(
         raise UsageError(
             "beside --ld, --bfile serves only --calibrate; to keep to its variants, give its .bim to --extract"
         )
-    if Needs.PANEL in needs:
-        inputs.extract_by_site = True
+    inputs.extract_by_site = Needs.PANEL in needs
     choice = inputs.choice(chosen)
     if not refits and (inheritance or (inputs.covar and not calibrate)):
         *others, last = schemes(Needs.GENOTYPES)

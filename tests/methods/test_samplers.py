@@ -7,7 +7,7 @@ import pytest
 import statsmodels.api as sm
 
 from grisk_cli import api
-from grisk_cli.methods.joint.sampler import Design, Problem, StudyChain
+from grisk_cli.methods.joint.sampler import CodedStudy, Problem, StudyChain
 from grisk_cli.methods.sampling import chains
 from grisk_cli.methods.sampling.prior import Prior
 from grisk_cli.methods.summary.likelihood import Block
@@ -83,7 +83,7 @@ def test_joint_means_equal_exact_enumeration():
     calls[rng.random(203) < 0.1, 2] = np.nan
     problem = Problem(api.Trait("y", outcome, False), np.linalg.qr(sm.add_constant(covariate))[0].T * 203**0.5)
     fileset = api.open_fileset(make("set", calls))
-    chain = StudyChain(Design(fileset, fileset.planes(np.arange(3), np.ones(203, bool)), problem, False), rng)
+    chain = StudyChain(CodedStudy(fileset, fileset.planes(np.arange(3), np.ones(203, bool)), problem, False), rng)
     chain.sample(prior_of(3), 20_000)
     expected = exact_weights(calls, outcome, covariate)
     assert np.abs(expected).max() > 0.1

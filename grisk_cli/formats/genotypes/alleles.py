@@ -11,7 +11,7 @@ from grisk_cli.data.texts import as_mask, has_sign
 from grisk_cli.data.variants import GrowingVariants, Variants
 
 
-class Sites:
+class SiteIndex:
     """A file's sites as they are listed, and then the way from a row back to its site and allele."""
 
     def __init__(self, variants: GrowingVariants) -> None:

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from grisk_cli.data.variants import Variants
 from grisk_cli.errors import GriskError, option
-from grisk_cli.formats.genotypes.alleles import Sites
+from grisk_cli.formats.genotypes.alleles import SiteIndex
 from grisk_cli.formats.genotypes.bgen_records import FAILURES, Decoder, Helper, PloidyError
 from grisk_cli.genotypes.source import DosageSource
 from grisk_cli.runtime.files import file_errors
@@ -93,7 +93,7 @@ class Bgen(DosageSource):
         except sqlite3.Error as error:
             raise GriskError(f"{self._index} is damaged ({error}); {remedy}") from None
 
-    def list_sites(self, sites: Sites) -> Iterator[Variants]:
+    def list_sites(self, sites: SiteIndex) -> Iterator[Variants]:
         """The file's sites, a chunk at a time, for the caller to add to `sites`."""
         offsets, positions, listed = [], [], self._indexed() if self._index else self._scanned()
         with self._errors():

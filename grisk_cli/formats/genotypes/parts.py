@@ -13,7 +13,7 @@ from grisk_cli.data.people import People
 from grisk_cli.data.texts import as_mask, first_repeat, is_among, matches, repeated
 from grisk_cli.data.variants import GrowingVariants, Variants
 from grisk_cli.errors import GriskError, counted, option
-from grisk_cli.formats.genotypes.alleles import Sites
+from grisk_cli.formats.genotypes.alleles import SiteIndex
 from grisk_cli.formats.genotypes.bed import Bed
 from grisk_cli.formats.genotypes.bgen import Bgen
 from grisk_cli.formats.genotypes.pgen import open_pgen
@@ -103,7 +103,7 @@ def _bgen_people(bgen: Bgen, sample: str, named: bool) -> tuple[People, Phenotyp
 
 def open_part(path: str, sample: str | None, autosomes: int, variants: GrowingVariants) -> Part:
     """Its variants are added to `variants`."""
-    (_, of_people, of_variants), sites = files_of(path, sample), Sites(variants)
+    (_, of_people, of_variants), sites = files_of(path, sample), SiteIndex(variants)
     if not (is_bed := path.endswith(".bed")):
         recycle_blocks()
     if path.endswith(".bgen"):

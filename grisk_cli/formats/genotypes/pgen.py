@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from grisk_cli.errors import GriskError, counted
-from grisk_cli.formats.genotypes.alleles import Sites
+from grisk_cli.formats.genotypes.alleles import SiteIndex
 from grisk_cli.formats.genotypes.bed import Bed
 from grisk_cli.genotypes.source import DosageSource, Source, row_bytes
 from grisk_cli.runtime.files import file_errors
@@ -21,7 +21,7 @@ _BLOCK = 1 << 16  # variants, in the header
 
 
 class _Pgen:
-    def __init__(self, path: str, people: int, sites: Sites) -> None:
+    def __init__(self, path: str, people: int, sites: SiteIndex) -> None:
         self.path, self.people, self.variants, self._sites = path, people, sites.rows, sites
         self._fill(np.array([sites.rows - 1]), np.empty((1, people), np.float32), "read_dosages_list")  # is it whole?
 
@@ -79,7 +79,7 @@ def _record_types(file: BinaryIO, control: int, count: int) -> np.ndarray:
     return np.concatenate(types)
 
 
-def open_pgen(path: str, people: int, sites: Sites) -> Source:
+def open_pgen(path: str, people: int, sites: SiteIndex) -> Source:
     """Checked against its .psam and .pvar. Only the header says whether there are dosages; the library does not."""
     with file_errors(path), open(path, "rb") as file:
         header = file.read(12)

@@ -67,7 +67,7 @@ def standardised_codings(counts: np.ndarray, additive_only: np.ndarray) -> np.nd
     return values * (usable / np.sqrt(np.maximum(squares, 1e-9)))[..., None]
 
 
-class Design:
+class CodedStudy:
     """One problem's variants as the kernel takes them. Its chains share them."""
 
     def __init__(self, fileset: Fileset, planes: np.ndarray, problem: Problem, additive: bool) -> None:
@@ -93,7 +93,7 @@ def _aligned_zeros(count: int) -> np.ndarray:
 
 
 class StudyChain:
-    def __init__(self, design: Design, rng: np.random.Generator) -> None:
+    def __init__(self, design: CodedStudy, rng: np.random.Generator) -> None:
         self._design, self._rng, trait = design, rng, design.problem.trait
         (count, modes, _), outcome = design.codings.shape, trait.values[trait.known]
         self._states, self._effects = np.zeros(count, np.uint8), np.zeros(count)
@@ -175,7 +175,7 @@ def fit_joint(
     require_room(fileset)
     planes = fileset.planes(np.arange(len(fileset.variants)), np.ones(len(fileset.people), bool))
     for part in spans(len(problems), _at_a_time()):
-        designs = [Design(fileset, planes, problem, inheritance == "additive") for problem in problems[part]]
+        designs = [CodedStudy(fileset, planes, problem, inheritance == "additive") for problem in problems[part]]
         chains = [
             [StudyChain(design, np.random.default_rng([seed, number, chain])) for chain in range(CHAINS)]
             for number, design in enumerate(designs, part.start)

@@ -7,7 +7,7 @@ from grisk_cli.errors import GriskError, option
 from grisk_cli.population.panel import Panel
 
 _LEAST_ROWS = 100
-_MIXED, _ALONG = 0.001, 30  # the r2 that ancestry adds to unlinked variants; a chi-square of the z along its axis
+_MIXED, _ALONG = 0.0004, 30  # the r2 that ancestry adds to unlinked variants; a chi-square of the z along its axis
 _MOST_FST = 0.025  # Finns are 0.007 from other Europeans, and East Asians 0.1
 # Correlations of 2pq with what the errors imply: the panel's, with each row's size and without; and the table's own.
 _ALIKE, _ROUGHLY, _RELATED = 0.87, 0.72, 0.3

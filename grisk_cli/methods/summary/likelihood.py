@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grisk_cli.methods.summary.rows import Rows
+from grisk_cli.methods.summary.rows import FitRows
 from grisk_cli.population.clumping import by_linkage
 from grisk_cli.population.panel import Panel, reach_of, tapered
 from grisk_cli.stats.inverse import inverse
@@ -84,7 +84,7 @@ class Block:
 
 
 class Likelihood:
-    def __init__(self, rows: Rows, panel: Panel, noise: Noise) -> None:
+    def __init__(self, rows: FitRows, panel: Panel, noise: Noise) -> None:
         self._rows, self._panel, self._noise = rows, panel, noise
         loud = np.flatnonzero(rows.z**2 > _GUEST_Z2 * noise.inflation)
         loud = loud[np.argsort(-np.abs(rows.z[loud]), kind="stable")]

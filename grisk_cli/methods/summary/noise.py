@@ -7,7 +7,7 @@ import numpy as np
 from grisk_cli.errors import GriskError
 from grisk_cli.kernels.formulas import normal_neg_log10_p
 from grisk_cli.methods.summary.likelihood import Noise, Solution, size_noise
-from grisk_cli.methods.summary.rows import Rows
+from grisk_cli.methods.summary.rows import FitRows
 from grisk_cli.population.panel import Panel, reach_of, tapered
 from grisk_cli.runtime.parallel import ordered_map
 
@@ -23,7 +23,7 @@ _SEEPING = 0.25  # the share of true signal that shows in the intercept, because
 _CHANCE = 0.002  # that a null study passes for one with signal
 
 
-def _probe(rows: Rows, panel: Panel, signal: float) -> tuple[float, float, float]:
+def _probe(rows: FitRows, panel: Panel, signal: float) -> tuple[float, float, float]:
     """One block's `Noise.own` and `Noise.apart`, and the `Noise.error` that would explain the first.
 
     A variant that its neighbours determine has little signal of its own, so what they miss of it is mostly noise.
@@ -66,7 +66,7 @@ def _has_peaks(z2: np.ndarray) -> bool:
     return any(10.0 ** -normal_neg_log10_p(z) * len(z2) < _CHANCE * rank for rank, z in enumerate(best.tolist(), 1))
 
 
-def learn_noise(rows: Rows, scores: np.ndarray, blocks: list[slice], panel: Panel, drift: float) -> Noise | None:
+def learn_noise(rows: FitRows, scores: np.ndarray, blocks: list[slice], panel: Panel, drift: float) -> Noise | None:
     """None if the statistics are as chance and confounding would give.
 
     `scores` are the rows' LD scores, and `drift` is the panel's Fst from the study, or 1 if that is unknown.
@@ -95,8 +95,7 @@ def learn_noise(rows: Rows, scores: np.ndarray, blocks: list[slice], panel: Pane
     if drift == 1 and 1 / panel_error < min(_POOR, panel.people / 3):
         log.warning(
             f"the statistics fit the linkage in {panel.fileset.name} only as they would a panel of "
-            f"{1 / panel_error:.0f} "
-            "people. The fit allows for that, but a panel more like the study's people would predict better"
+            f"{1 / panel_error:.0f} people. The fit allows for that, but one more like the study's would predict better"
         )
     signal = max(mean - confounding, 0) / linkage
     return Noise(panel_error, own, float(np.clip(apart, 0.1, 1)), confounding, signal)

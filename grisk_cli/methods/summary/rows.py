@@ -28,7 +28,7 @@ _STRETCH = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class FitRows:
     """In genome order. Signs are for the panel's first allele."""
 
     numbers: np.ndarray  # in the statistics
@@ -42,8 +42,8 @@ class Rows:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def __getitem__(self, part: slice | np.ndarray) -> "Rows":
-        return Rows(*(column[part] for column in vars(self).values()))
+    def __getitem__(self, part: slice | np.ndarray) -> "FitRows":
+        return FitRows(*(column[part] for column in vars(self).values()))
 
     @property
     def per_megabase(self) -> float:
@@ -70,7 +70,7 @@ def _require_weak_rows(z: np.ndarray) -> None:
         )
 
 
-def _thinned(rows: Rows, panel: Panel) -> Rows:
+def _thinned(rows: FitRows, panel: Panel) -> FitRows:
     """Of each set of near-copies, the best measured; or the strongest, where one is significant."""
     for most_r2 in _COPIES_R2:
         if len(rows) < 1000 or rows.per_megabase <= _MOST_PER_MB:
@@ -81,7 +81,7 @@ def _thinned(rows: Rows, panel: Panel) -> Rows:
     return rows
 
 
-def choose_rows(sites: PanelSites, choice: Choice, panel: Panel) -> tuple[Rows, Scale, Statistics]:
+def choose_rows(sites: PanelSites, choice: Choice, panel: Panel) -> tuple[FitRows, Scale, Statistics]:
     """With what a model needs of their statistics. Going by stretches of the genome keeps the memory small."""
     statistics, variants = sites.statistics, panel.fileset.variants
     numbers = sites.distinct(candidates(choice, sites, is_haploid)).astype(np.int32)
@@ -94,7 +94,7 @@ def choose_rows(sites: PanelSites, choice: Choice, panel: Panel) -> tuple[Rows, 
     drift = checked_drift(doubts.cleared(statistics[sample]), seen, calls, panel.fileset.name)
     scale = Scale.of(doubts.cleared(_on_panel(sites, sample, seen)), drift)
 
-    def measure(part: slice) -> tuple[Rows, dict[str, np.ndarray], int]:
+    def measure(part: slice) -> tuple[FitRows, dict[str, np.ndarray], int]:
         seen, calls = _in_panel(sites, numbers[part], panel)
         some, (places, swapped) = doubts.cleared(_on_panel(sites, numbers[part], seen)), sites.places(numbers[part])
         precision, frequency = Precision.of(some, scale), some.columns["A1_FREQ"]
@@ -112,14 +112,14 @@ def choose_rows(sites: PanelSites, choice: Choice, panel: Panel) -> tuple[Rows, 
             tests[f"INFO under {_LEAST_INFO}"] = ~(some.columns["INFO"] < _LEAST_INFO)
         signs, kept = np.where(swapped, -1, 1), np.logical_and.reduce([*tests.values()])
         measures = (signs * precision.z / np.sqrt(precision.shares), precision.shares, signs * precision.units)
-        rows = Rows(numbers[part], places, axis[places], frequency, *(one.astype(np.float32) for one in measures))
+        rows = FitRows(numbers[part], places, axis[places], frequency, *(one.astype(np.float32) for one in measures))
         return _thinned(rows[kept], panel), tests, int((precision.corrected & kept).sum())
 
     parts, tests, corrected = zip(
         *ordered_map(measure, spans(len(numbers), _STRETCH), "Choosing variants"), strict=True
     )
     passed = apply_tests({name: np.concatenate([one[name] for one in tests]) for name in tests[0]}, len(numbers))
-    rows = Rows(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+    rows = FitRows(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
     if copies := len(passed) - len(rows):
         log.info(f"dropped {counted(copies, 'variant')} (near-copies of others)")
     if sum(corrected) > len(passed) / 100:

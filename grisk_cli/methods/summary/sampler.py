@@ -9,7 +9,7 @@ from grisk_cli.kernels.block_gibbs import sweeps
 from grisk_cli.methods.sampling.chains import CHAINS, Agreement, learn, settle
 from grisk_cli.methods.sampling.prior import Prior, commonness
 from grisk_cli.methods.summary.likelihood import Block, Likelihood
-from grisk_cli.methods.summary.rows import Rows
+from grisk_cli.methods.summary.rows import FitRows
 from grisk_cli.population.panel import Panel
 from grisk_cli.runtime.parallel import ordered_map
 
@@ -66,7 +66,7 @@ def _teachers(z: np.ndarray, blocks: list[slice]) -> dict[int, float]:
 
 
 def sample_effects(
-    rows: Rows, blocks: list[slice], likelihood: Likelihood, panel: Panel, seed: int, effort: int = 1
+    rows: FitRows, blocks: list[slice], likelihood: Likelihood, panel: Panel, seed: int, effort: int = 1
 ) -> tuple[Posterior, Prior]:
     teachers, common = _teachers(rows.z, blocks), commonness(rows.frequency)
     built = dict(

@@ -17,7 +17,7 @@ from grisk_cli.methods.summary.ancestry import require_unstratified
 from grisk_cli.methods.summary.likelihood import Likelihood
 from grisk_cli.methods.summary.noise import learn_noise, misfit
 from grisk_cli.methods.summary.precision import Scale
-from grisk_cli.methods.summary.rows import Rows, choose_rows
+from grisk_cli.methods.summary.rows import FitRows, choose_rows
 from grisk_cli.methods.summary.sampler import Posterior, sample_effects
 from grisk_cli.methods.training import Training
 from grisk_cli.population.panel import Panel, cut_blocks
@@ -38,8 +38,7 @@ def ld(training: Training) -> WeightModel:
     if (panel := Panel(fileset)).error > 1.5 / LEAST_PEOPLE:
         raise GriskError(
             f"the {panel.people:,} people of {fileset.name} show linkage only as well as {1 / panel.error:.0f} "
-            "unrelated "
-            f"ones of one ancestry would; use a larger panel, or choose one ancestry with {option('keep')}"
+            f"unrelated ones of one ancestry would; use a larger panel, or choose one ancestry with {option('keep')}"
         )
     rows, scale, statistics = choose_rows(PanelSites(training.scan, fileset), training.choice, panel)
     require_unstratified(rows.z, rows.places, panel)
@@ -52,10 +51,9 @@ def ld(training: Training) -> WeightModel:
         )
     likelihood = Likelihood(rows, panel, noise)
     posterior, prior = sample_effects(rows, blocks, likelihood, panel, training.seed, training.effort)
-    about = _checked(posterior, scale, panel, ours=statistics.trait is not None) | {
-        "panel_worth": f"{1 / noise.error:.0f}"
-    }
-    about |= {"frequency_power": f"{prior.power:.2f}", "seed": str(training.seed)}
+    about = _checked(posterior, scale, panel, ours=statistics.trait is not None)
+    about |= {"panel_worth": f"{1 / noise.error:.0f}", "frequency_power": f"{prior.power:.2f}"}
+    about |= {"seed": str(training.seed)}
     return _model(statistics, rows, posterior.means, np.flatnonzero(posterior.trusted), about)
 
 
@@ -89,7 +87,7 @@ def _checked(posterior: Posterior, scale: Scale, panel: Panel, ours: bool) -> di
 
 
 def _model(
-    statistics: Statistics, rows: Rows, means: np.ndarray, kept: np.ndarray, about: dict[str, str]
+    statistics: Statistics, rows: FitRows, means: np.ndarray, kept: np.ndarray, about: dict[str, str]
 ) -> WeightModel:
     """With the variants that add the most variance first."""
     order = kept[np.argsort(-np.abs(means[kept]), kind="stable")]
