@@ -26,16 +26,16 @@ class Panel:
     def _chance_r2(self) -> float:
         """The mean r2 of far-apart variants: one over the people, and more if they are related or of mixed ancestry."""
         rows = np.arange(0, len(self.fileset.variants), -(-len(self.fileset.variants) // 400))
-        counts, some = (
-            self.fileset.count(rows, self.fileset.subsets(self._everyone[None]))[:, 0],
-            self.fileset.variants[rows],
-        )
+        counts, some = self.counts(rows), self.fileset.variants[rows]
         usable = np.flatnonzero((np.abs(allele_frequency(counts) - 0.5) < 0.4) & is_autosomal(some))
         sites = some.sites()[usable]
         if (far := np.abs(sites[:, None] - sites) > _FAR).sum() < 1000:
             return 1 / self.people
         r2 = self.correlations(self.planes(rows[usable]))[far] ** 2
         return max(float(np.minimum(r2, 25 * np.median(r2)).mean()), 1 / self.people)  # a few may be truly linked
+
+    def counts(self, rows: np.ndarray) -> np.ndarray:
+        return self.fileset.count(rows, self.fileset.subsets(self._everyone[None]))[:, 0]
 
     def planes(self, rows: np.ndarray) -> np.ndarray:
         return self.fileset.planes(rows, self._everyone)

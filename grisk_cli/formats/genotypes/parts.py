@@ -17,7 +17,7 @@ from grisk_cli.formats.genotypes.alleles import SiteIndex
 from grisk_cli.formats.genotypes.bed import Bed
 from grisk_cli.formats.genotypes.bgen import Bgen
 from grisk_cli.formats.genotypes.pgen import open_pgen
-from grisk_cli.formats.genotypes.plink import read_fam, read_psam, read_sample, read_sites
+from grisk_cli.formats.genotypes.plink import NO_TRAIT, read_fam, read_psam, read_sample, read_sites
 from grisk_cli.genotypes.fileset import Phenotypes
 from grisk_cli.genotypes.source import Source
 from grisk_cli.runtime.resources import recycle_blocks
@@ -76,7 +76,7 @@ def _bgen_people(bgen: Bgen, sample: str, named: bool) -> tuple[People, Phenotyp
             raise GriskError(
                 f"{bgen.path}: the ID {people.iid[row]} comes twice; give each person their own in a .sample"
             )
-        return people, Phenotypes(bgen.path, repeated("-9", bgen.people))
+        return people, Phenotypes(bgen.path, repeated(NO_TRAIT, bgen.people))
     people, phenotypes = read_sample(sample)
     if len(people) != bgen.people:
         raise GriskError(

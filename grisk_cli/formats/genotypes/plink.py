@@ -23,7 +23,7 @@ from grisk_cli.runtime.resources import require_within_limit
 
 _FAM = ["FID", "IID", "father", "mother", "sex", "phenotype"]
 _BIM = ["chromosome", "ID", "centimorgans", "position", "allele 1", "allele 2"]
-_NO_TRAIT = "-9"
+NO_TRAIT = "-9"
 
 
 def _people(rows: Rows, fid: int | None, iid: int, sex: int | None) -> People:
@@ -41,8 +41,8 @@ def _people(rows: Rows, fid: int | None, iid: int, sex: int | None) -> People:
 
 def _phenotypes(rows: Rows, places: list[int]) -> Phenotypes:
     """Spelt as a .fam would, so that the same people are known again in any format."""
-    cells = rows.text(places[0]) if len(places) == 1 else repeated(_NO_TRAIT, len(rows))
-    cells = pc.if_else(is_among(cells, MISSING_WORDS), _NO_TRAIT, cells)
+    cells = rows.text(places[0]) if len(places) == 1 else repeated(NO_TRAIT, len(rows))
+    cells = pc.if_else(is_among(cells, MISSING_WORDS), NO_TRAIT, cells)
     return Phenotypes(rows.source, cells, tuple(rows.names[place] for place in places))
 
 
@@ -76,8 +76,8 @@ def read_sample(path: Path) -> tuple[People, Phenotypes]:
     sex, traits = table.find("sex"), [place for place, kind in enumerate(types) if kind in ("B", "P")]
     rows = table.read({0, int(paired), sex or 0, *traits[:1]})
     phenotypes = _phenotypes(rows, traits)
-    if len(traits) == 1 and types[traits[0]] == "B" and is_among(phenotypes.cells, ["0", "1", _NO_TRAIT]).all():
-        codes = pa.array(["1", "2", _NO_TRAIT]).take(pc.index_in(phenotypes.cells, pa.array(["0", "1", _NO_TRAIT])))
+    if len(traits) == 1 and types[traits[0]] == "B" and is_among(phenotypes.cells, ["0", "1", NO_TRAIT]).all():
+        codes = pa.array(["1", "2", NO_TRAIT]).take(pc.index_in(phenotypes.cells, pa.array(["0", "1", NO_TRAIT])))
         phenotypes = replace(phenotypes, cells=codes)
     return _people(rows, 0 if paired else None, int(paired), sex), phenotypes
 

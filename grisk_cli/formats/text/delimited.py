@@ -143,9 +143,12 @@ class TextTable:
             or (len(self.names) > 1 and not any(cells[1:]))
         )
 
+    def _pass_row(self) -> None:
+        self._start = next(at for at in range(self._start, len(self._head)) if not is_blank(self._head[at])) + 1
+
     def take_header(self) -> None:
         """Read the first row as the header after all."""
-        self._start = next(at for at in range(self._start, len(self._head)) if not is_blank(self._head[at])) + 1
+        self._pass_row()
         self.has_header, self.names = True, self._header_names()
         self._keys = [column_key(name) for name in self.names]
 
@@ -154,7 +157,7 @@ class TextTable:
         first = self.sample()[:1]
         if not self.has_header or not first or first[0][0] != "0" or not set(first[0]) <= {*"0DCPB", ""}:
             return None
-        self._start = next(at for at in range(self._start, len(self._head)) if not is_blank(self._head[at])) + 1
+        self._pass_row()
         return first[0]
 
     def rename(self, place: int, name: str) -> None:

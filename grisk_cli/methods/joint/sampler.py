@@ -16,6 +16,7 @@ from grisk_cli.errors import option
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.ploidy import is_autosomal
 from grisk_cli.kernels.gibbs import sweep
+from grisk_cli.kernels.lookup import aligned_zeros
 from grisk_cli.kernels.mixture import SIZES
 from grisk_cli.methods.sampling.chains import CHAINS, learn, settle
 from grisk_cli.methods.sampling.prior import Prior, commonness
@@ -86,12 +87,6 @@ class CodedStudy:
         )
 
 
-def _aligned_zeros(count: int) -> np.ndarray:
-    """Starting on a cache line, so that no vector of the kernel straddles two."""
-    space = np.zeros(count + 16, np.float32)
-    return space[-space.ctypes.data % 64 // 4 :][:count]
-
-
 class StudyChain:
     def __init__(self, design: CodedStudy, rng: np.random.Generator) -> None:
         self._design, self._rng, trait = design, rng, design.problem.trait
@@ -102,7 +97,7 @@ class StudyChain:
         self._unit = 1.0 if trait.binary else standard_deviation(outcome)
         self._sign, self._noise = 2 * outcome - 1, 1.0
         self._liability = np.zeros(len(outcome)) if trait.binary else (outcome - outcome.mean()) / self._unit
-        self._residual, self._fitted = _aligned_zeros(64 * len(design.included)), np.zeros(len(outcome))
+        self._residual, self._fitted = aligned_zeros(32 * len(design.included)).view(np.float32), np.zeros(len(outcome))
         self._residual[design.places] = self._liability
         for _ in range(30):  # settle the covariates first, so that no variant stands in for them
             self._redraw_people(0, 0)

@@ -55,7 +55,7 @@ class FitRows:
 def _in_panel(sites: PanelSites, numbers: np.ndarray, panel: Panel) -> tuple[np.ndarray, np.ndarray]:
     """The frequency of A1, and the number of calls."""
     places, swapped = sites.places(numbers)
-    counts = panel.fileset.count(places, panel.fileset.subsets(np.ones((1, panel.people), bool)))[:, 0]
+    counts = panel.counts(places)
     return allele_frequency(oriented(counts, swapped)), counts.sum(axis=1)
 
 
@@ -88,10 +88,11 @@ def choose_rows(sites: PanelSites, choice: Choice, panel: Panel) -> tuple[FitRow
     axis = variants.sites()
     numbers = numbers[np.argsort(axis[sites.places(numbers)[0]], kind="stable")]
     sample = numbers[:: len(numbers) // 50_000 + 1]
-    _require_weak_rows(statistics[sample].z)
+    sampled = statistics[sample]
+    _require_weak_rows(sampled.z)
     doubts = Doubts.of(statistics, sample)
     seen, calls = _in_panel(sites, sample, panel)
-    drift = checked_drift(doubts.cleared(statistics[sample]), seen, calls, panel.fileset.name)
+    drift = checked_drift(doubts.cleared(sampled), seen, calls, panel.fileset.name)
     scale = Scale.of(doubts.cleared(_on_panel(sites, sample, seen)), drift)
 
     def measure(part: slice) -> tuple[FitRows, dict[str, np.ndarray], int]:
