@@ -10,6 +10,7 @@ from grisk_cli.formats.genotypes.filesets import open_fileset
 from grisk_cli.formats.genotypes.variant_lists import read_variant_list
 from grisk_cli.formats.models.model_files import read_models, write_model
 from grisk_cli.formats.people.frames import taking_pandas
+from grisk_cli.formats.people.lists import write_partition
 from grisk_cli.formats.people.tables import read_people_list
 from grisk_cli.formats.people.traits import fam_trait, read_trait
 from grisk_cli.formats.people.variables import read_variables
@@ -25,6 +26,8 @@ from grisk_cli.methods.forward_roc import search
 from grisk_cli.methods.forward_roc.search import Search
 from grisk_cli.methods.naive_bayes import network
 from grisk_cli.methods.naive_bayes.classifier import make_classifier
+from grisk_cli.population import splitting
+from grisk_cli.population.pca import pca
 from grisk_cli.runtime.parallel import settings
 from grisk_cli.scoring import scorer
 from grisk_cli.scoring.options import Decision, Scoring
@@ -40,6 +43,7 @@ combine = taking_pandas(combining.combine)
 evaluate = taking_pandas(metrics.evaluate)
 fit_network = taking_pandas(network.fit_network)
 forward_roc = taking_pandas(search.forward_roc)
+split = taking_pandas(splitting.split)
 quantiles = taking_pandas(by_quantile.quantiles)
 refit_weights = taking_pandas(fitting.refit_weights)
 score = taking_pandas(scorer.score)
@@ -66,6 +70,7 @@ __all__ = [
     "make_classifier",
     "make_weights",
     "open_fileset",
+    "pca",
     "preset_files",
     "quantiles",
     "read_models",
@@ -80,9 +85,11 @@ __all__ = [
     "score",
     "settings",
     "simulate",
+    "split",
     "tune",
     "without_sex_chromosomes",
     "write_model",
+    "write_partition",
     "write_scores",
     "write_statistics",
 ]

@@ -75,6 +75,7 @@ class Several:
 COUNT = Range(1, whole=True)
 SHARE = Range(0, 1)
 CHANCE = Range(0, 1, low_open=True, high_open=True)
+MOST_COMPONENTS = 100
 STUDY = "study"  # as a prevalence, the share of cases that a model was trained on
 ROLES = (  # of the columns of another program's table
     *("CHROM", "POS", "ID", "A1", "A2", "A1_FREQ", "A2_FREQ", "BETA", "OR", "SE", "Z", "P", "NEG_LOG10_P"),
@@ -88,6 +89,8 @@ RULES: dict[str, Range | OneOf | Switch | Several] = {
     "autosomes": COUNT,
     "hard_calls": Switch(),
     "trait_coding": OneOf(("plink", "01", "quantity")),
+    "pcs": Range(0, MOST_COMPONENTS, whole=True),
+    "test": CHANCE,
     # assoc
     "maf": Range(0, 0.5),
     "geno": SHARE,

@@ -175,3 +175,34 @@ def imputed(rng, calls):
     doubt = rng.uniform(0, 0.9, calls.shape[1]) * (np.arange(calls.shape[1]) % 3 > 0)
     mean = np.nansum(calls, axis=0) / np.maximum((~np.isnan(calls)).sum(axis=0), 1)
     return np.rint((calls + (mean - calls) * doubt * rng.random(calls.shape)) * 16384) / 16384
+
+
+def drifted(rng, count, fst, populations=2):
+    """(populations, variants) frequencies, by Balding and Nichols's model."""
+    ancestral, size = rng.uniform(0.1, 0.9, count), (1 - fst) / fst
+    return rng.beta(ancestral * size, (1 - ancestral) * size, (populations, count))
+
+
+def calls_of(rng, frequencies):
+    """From (people, variants) frequencies."""
+    return (rng.random((2, *frequencies.shape), np.float32) < frequencies).sum(axis=0, dtype=np.int8)
+
+
+def children_of(rng, fathers, mothers):
+    """Unlinked variants: each parent passes on either allele."""
+    return sum((rng.random(parent.shape, np.float32) < parent / 2).astype(np.int8) for parent in (fathers, mothers))
+
+
+def sibships(rng, frequency, families, size):
+    """Calls of full siblings, family by family."""
+    fathers, mothers = (calls_of(rng, np.tile(frequency, (families, 1))).repeat(size, axis=0) for _ in range(2))
+    return children_of(rng, fathers, mothers)
+
+
+def closed_colony(rng, frequency, families, size, generations=4):
+    """The same, whose parents come from as many families in each generation, so that nearly everyone is connected."""
+    calls = sibships(rng, frequency, families, size)
+    for _ in range(generations):
+        fathers, mothers = (calls[size * rng.permutation(families) + sex].repeat(size, axis=0) for sex in range(2))
+        calls = children_of(rng, fathers, mothers)
+    return calls

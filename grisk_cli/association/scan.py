@@ -31,6 +31,7 @@ from grisk_cli.genotypes.imputation import dosage_variance, quality, require_mea
 from grisk_cli.genotypes.overlap import fingerprint_of
 from grisk_cli.genotypes.ploidy import AUTOSOMAL, Ploidy, ploidies_of
 from grisk_cli.kernels.count_fits import hardy_weinberg_p, log_factorials
+from grisk_cli.population.confounding import with_ancestry
 from grisk_cli.rules import check_fields, checked
 from grisk_cli.runtime.parallel import ordered_map
 from grisk_cli.stats.covariates import complete_cases, require_study
@@ -103,6 +104,12 @@ class Scan:
         if not kept and not may_be_empty:
             info = "" if self._filters.min_info is None else f", {option('min_info')}"
             raise GriskError(f"no variant is left after {option('maf')}, {option('geno')}{info} and {option('hwe')}")
+
+    def whole(self) -> Statistics:
+        """The table, in memory."""
+        statistics = Statistics.join(self.map(lambda part: part))
+        self.report(len(statistics))
+        return statistics
 
     def passing(self) -> Fileset:
         """The fileset with only the variants that pass the filters. Nothing is fitted."""
@@ -223,9 +230,7 @@ def associate(
     covariates: Sequence[Variable] = (),
     filters: Filters | None = None,
     genotypic: bool = False,
+    pcs: int | None = None,
 ) -> Statistics:
     """The whole statistics table, in memory."""
-    scan = Scan(fileset, trait, covariates, filters, genotypic)
-    statistics = Statistics.join(scan.map(lambda part: part))
-    scan.report(len(statistics))
-    return statistics
+    return Scan(fileset, trait, with_ancestry(fileset, trait, covariates, pcs), filters, genotypic).whole()

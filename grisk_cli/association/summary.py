@@ -6,10 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from grisk_cli.data.statistics import STATUSES, Statistics
-from grisk_cli.kernels.formulas import normal_neg_log10_p
+from grisk_cli.kernels.formulas import MEDIAN_CHI_SQUARE, normal_neg_log10_p
 
 GENOME_WIDE = -np.log10(5e-8)
-_MEDIAN_CHI_SQUARE = 0.454936423119572
 
 
 @dataclass
@@ -42,4 +41,4 @@ class Summary:
         for _ in range(50):
             middle = (low + high) / 2
             low, high = (middle, high) if normal_neg_log10_p(middle) < median else (low, middle)
-        return low**2 / _MEDIAN_CHI_SQUARE
+        return low**2 / MEDIAN_CHI_SQUARE

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 @options.genotypes()
 @options.trait
 @options.covariates
+@options.pcs
 @options.filters
 @click.option("--genotypic", is_flag=True, help="With covariates or a quantity, also fit the genotypic model.")
 @click.option("--shard", type=SHARD, help="Test only the I-th of N runs of variants, from 1.")
@@ -29,6 +30,7 @@ log = logging.getLogger(__name__)
 @options.with_inputs
 def assoc(
     inputs: Inputs,
+    pcs: int | None,
     maf: float,
     geno: float,
     hwe: float,
@@ -43,20 +45,21 @@ def assoc(
     \b
     Examples:
       grisk assoc --bfile train -o statistics.tsv
-      grisk assoc --bfile study --pheno clinic.csv --pheno-name CAD --covar clinic.csv --covar-name age,PC1-PC4
+      grisk assoc --bfile study --pheno clinic.csv --pheno-name CAD --covar clinic.csv --covar-name age,sex --pcs 10
     """
     fileset = inputs.fileset
     from grisk_cli.association.scan import Filters, Scan
     from grisk_cli.association.summary import Summary
     from grisk_cli.formats.statistics.writing import format_statistics, write_formatted
     from grisk_cli.genotypes.filters import shard_of
+    from grisk_cli.population.confounding import with_ancestry
 
     if shard:
         fileset = fileset.with_variants(shard_of(len(fileset.variants), *shard))
     scan = Scan(
         fileset,
         inputs.trait,
-        inputs.covariates(fileset.people, inputs.trait),
+        with_ancestry(fileset, inputs.trait, inputs.covariates(fileset.people, inputs.trait), pcs),
         Filters(maf, geno, hwe, min_info),
         genotypic,
     )

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 @options.genotypes(purpose="People who trained none of the models")
 @options.trait
 @options.covariates
+@options.pcs
 @options.exposures
 @options.folds
 @options.min_match
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 @options.columns
 @options.out
 @options.with_inputs
-def combine(inputs: Inputs, models: tuple[str, ...], folds: int, out: str, **matching: Any) -> None:
+def combine(inputs: Inputs, models: tuple[str, ...], pcs: int | None, folds: int, out: str, **matching: Any) -> None:
     """Fit the trait on each MODEL's score and any covariates, and write one model that gives risks.
 
     \b
@@ -49,7 +50,9 @@ def combine(inputs: Inputs, models: tuple[str, ...], folds: int, out: str, **mat
             yield name, model
 
     covariates, exposures = inputs.covariates(fileset.people, trait), inputs.exposures(trait)
-    result = combining.combine(named(), fileset, trait, covariates, folds, inputs.seed, Scoring(**matching), exposures)
+    result = combining.combine(
+        named(), fileset, trait, covariates, folds, inputs.seed, Scoring(**matching), exposures, pcs
+    )
     measure = "AUC" if trait.binary else "R"
     for part in result.parts:
         log.info(f"{part['MODEL']}: {measure} {part[measure]:.4f} alone, and a factor of {part['FACTOR']:.4g}")

@@ -19,17 +19,17 @@ def _given(context: click.Context, kind: type) -> list[str]:
     return [path for value in values if value for path in ([value] if isinstance(value, str) else value)]
 
 
-def check_paths(context: click.Context, shared: Inputs) -> None:
+def check_paths(context: click.Context, shared: Inputs, more_outputs: Sequence[str] = ()) -> None:
     inputs = _given(context, InputFile)
     if inputs.count(STANDARD) > 1:
         raise UsageError("only one input can come from standard input")
-    if patterns := [*shared.bfile, *shared.ld, *context.params.get("reference", ())]:
+    if patterns := [*shared.bfile, *shared.ld, *shared.reference]:
         from grisk_cli.formats.genotypes.finding import find_files, matching
         from grisk_cli.formats.genotypes.parts import files_of
 
         files = [file for pattern in patterns for path in find_files([pattern]) for file in files_of(path)]
         inputs += [*filter(os.path.exists, files), *(file for pattern in shared.sample for file in matching(pattern))]
-    check_outputs(_given(context, OutputFile), inputs)
+    check_outputs([*_given(context, OutputFile), *more_outputs], inputs)
 
 
 def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:

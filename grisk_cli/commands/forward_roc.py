@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 @options.genotypes()
 @options.trait
 @options.exposures
+@options.pcs
 @click.option(
     "--folds", type=ruled("folds"), default=10, show_default=True, metavar="K", help="Folds for choosing the depth."
 )
@@ -47,7 +48,7 @@ log = logging.getLogger(__name__)
 def forward_roc(inputs: Inputs, path_file: str | None, plot: str | None, out: str, **chosen: Any) -> None:
     """Search every variant, at every step, for the split of all risk groups that raises the AUC most.
 
-    It adjusts for nothing, so ancestry or batch effects will be found as if they were risk.
+    It takes no covariates, so batch effects are found as if they were risk. --pcs matches cases and controls.
 
     \b
     Examples:

@@ -11,7 +11,7 @@ from grisk_cli.data.chromosomes import HUMAN_AUTOSOMES
 from grisk_cli.data.people import People, Trait, Variable
 from grisk_cli.data.scores import Scores
 from grisk_cli.data.statistics import P_COLUMNS, Statistics
-from grisk_cli.errors import EmptyFileError, UsageError
+from grisk_cli.errors import EmptyFileError, GriskError, UsageError
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.filters import VariantFilter
 from grisk_cli.methods.choice import Choice
@@ -45,6 +45,7 @@ class Inputs:
     sample: tuple[str, ...] = ()
     hard_calls: bool = False
     ld: tuple[str, ...] = ()
+    reference: tuple[str, ...] = ()
     keep: str | None = None
     remove: str | None = None
     extract: str | None = None
@@ -161,6 +162,16 @@ class Inputs:
         log.info(trait.describe())
         return trait
 
+    def trait_if_any(self, otherwise: str) -> Trait | None:
+        """For a job that needs none, a .fam whose last column is not a trait is no obstacle."""
+        try:
+            return self.trait
+        except GriskError as error:
+            if self.pheno or self.pheno_name or self.case or self.trait_coding:
+                raise
+            log.warning(f"{otherwise}: {error}")
+            return None
+
     def _variables(
         self,
         path: str | None,
@@ -214,3 +225,13 @@ class Inputs:
         if not self.ld:
             return self.fileset if self.bfile else None
         return self._opened(self.ld, *((None, None, ()) if self.bfile else (*self._lists, self.sample)))
+
+    @cached_property
+    def reference_panel(self) -> Fileset | None:
+        from grisk_cli.formats.genotypes.filesets import open_fileset
+
+        return (
+            open_fileset(*self.reference, autosomes=self.autosomes, hard_calls=self.hard_calls)
+            if self.reference
+            else None
+        )

@@ -12,8 +12,10 @@ from grisk_cli.commands.combine import combine
 from grisk_cli.commands.evaluate import evaluate
 from grisk_cli.commands.forward_roc import forward_roc
 from grisk_cli.commands.nbc import nbc
+from grisk_cli.commands.pca import pca
 from grisk_cli.commands.score import score
 from grisk_cli.commands.simulate import simulate
+from grisk_cli.commands.split import split
 from grisk_cli.commands.tune import tune
 from grisk_cli.commands.weights import weights
 from grisk_cli.errors import GriskError, UsageError
@@ -22,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 @click.group(
-    commands=[assoc, weights, nbc, forward_roc, tune, combine, score, evaluate, simulate],
+    commands=[pca, split, assoc, weights, nbc, forward_roc, tune, combine, score, evaluate, simulate],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="grisk-cli", prog_name="grisk", message="%(prog)s %(version)s")

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 @options.genotypes(required=False, purpose="Genotypes for clumping by r2 and --network")
 @options.trait
 @options.exposures
+@options.pcs
 @options.out
 @options.with_inputs
 def nbc(
@@ -45,6 +46,7 @@ def nbc(
     ensemble: bool,
     network: bool,
     raw: bool,
+    pcs: int | None,
     out: str,
     **chosen: Any,
 ) -> None:
@@ -65,14 +67,14 @@ def nbc(
         raise UsageError(
             "--network needs --bfile, and does not go with --ensemble, --inheritance additive or --pseudocount 0"
         )
-    if inputs.exposure and not network:
-        raise UsageError("--exposure needs --network")
+    if (inputs.exposure or pcs) and not network:
+        raise UsageError(f"{'--pcs' if pcs else '--exposure'} needs --network")
     table = inputs.statistics(or_stdin(statistics, "the statistics from grisk assoc"))
     if network:
         from grisk_cli.methods.naive_bayes.network import fit_network
 
         study = inputs.fileset, inputs.trait, inputs.exposures(inputs.trait)
-        write_model(out, fit_network(table, choice, *study, prior, pseudocount or 1, raw))
+        write_model(out, fit_network(table, choice, *study, prior, pseudocount or 1, raw, pcs))
     else:
         write_model(
             out, make_classifier(table, choice, inheritance, prior, pseudocount or 0, ensemble, inputs.panel, raw)

@@ -80,6 +80,24 @@ covariates = together(
     option("--covar-name", type=NAMES, help="Their columns, such as age,PC1-PC10.  [default: all but the IDs]"),
     option("--covar-factor", type=NAMES, help="Columns whose numbers are categories."),
 )
+pcs = option(
+    "--pcs",
+    type=ruled("pcs"),
+    metavar="N",
+    help="Allow for N principal components of ancestry; 0 for none.  [default: check that none is needed]",
+)
+
+
+def reference(purpose: str) -> Decorator:
+    return option(
+        "--reference",
+        multiple=True,
+        metavar="PANEL",
+        type=click.Path(readable=False),
+        help=f"{purpose}: .bed, .pgen or .bgen.",
+    )
+
+
 exposures = together(
     option("--exposure", type=InputFile(), help="A table of exposures: risk factors other than genotypes."),
     option("--exposure-name", type=NAMES, help="Their columns.  [default: all but the IDs]"),

@@ -9,12 +9,11 @@ import click
 
 from grisk_cli.commands import options
 from grisk_cli.commands.values import PREVALENCE, SIZES, InputFile, OutputFile, ruled, several
-from grisk_cli.errors import GriskError, listing
+from grisk_cli.errors import listing
 from grisk_cli.rules import EXTRAS
 
 if TYPE_CHECKING:
     from grisk_cli.commands.inputs import Inputs
-    from grisk_cli.data.people import Trait
 
 log = logging.getLogger(__name__)
 
@@ -42,12 +41,12 @@ log = logging.getLogger(__name__)
 )
 @click.option("--covar", type=InputFile(), help="The covariates that a calibrated model needs for a risk.")
 @click.option("--in-sample", is_flag=True, help="Keep PHENO even if these people trained a model.")
+@options.reference("A panel for frequencies, z and percentile")
 @click.option(
-    "--reference",
-    multiple=True,
-    metavar="PREFIX",
-    type=click.Path(readable=False),
-    help="A panel for frequencies, z and percentile: .bed, .pgen or .bgen.",
+    "--pcs",
+    type=ruled("pcs"),
+    metavar="N",
+    help="The components of ancestry that z and percentile allow for.  [default: those that stand out]",
 )
 @options.min_match
 @options.min_info
@@ -73,7 +72,6 @@ def score(
     loss_ratio: float | None,
     threshold: float | None,
     or_per_sd: float | None,
-    reference: tuple[str, ...],
     match_log: str | None,
     out: str,
     **chosen: Any,
@@ -91,15 +89,13 @@ def score(
     scoring = Scoring(decision=Decision(prevalence, loss_ratio or 1, threshold, or_per_sd), **chosen)
     paths, fileset = or_stdin(models, "a model"), inputs.fileset
     from grisk_cli.data.people import FAM_TRAIT
-    from grisk_cli.formats.genotypes.filesets import open_fileset
     from grisk_cli.formats.models.model_files import read_models
     from grisk_cli.formats.results.match_log import match_log_lines
     from grisk_cli.formats.results.scores import write_scores
     from grisk_cli.formats.text.streams import write_text
     from grisk_cli.scoring.scorer import Scorer, warn_of_overlap
 
-    panel = open_fileset(*reference, autosomes=inputs.autosomes, hard_calls=inputs.hard_calls) if reference else None
-    scorer = Scorer(fileset, scoring, _trait(inputs), panel)
+    scorer = Scorer(fileset, scoring, inputs.trait_if_any("PHENO is NA"), inputs.reference_panel)
     traits = set()
 
     def add_models() -> Iterator[bytes]:
@@ -133,14 +129,3 @@ def score(
         )
         scores = replace(scores, trait=None)
     write_scores(out, scores)
-
-
-def _trait(inputs: Inputs) -> Trait | None:
-    """Scoring needs no trait, so a .fam whose last column is not one is no obstacle."""
-    try:
-        return inputs.trait
-    except GriskError as error:
-        if inputs.pheno or inputs.pheno_name or inputs.case or inputs.trait_coding:
-            raise
-        log.warning(f"PHENO is NA: {error}")
-        return None

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 @options.genotypes()
 @options.trait
 @options.covariates
+@options.pcs
 @click.option(
     "--methods",
     type=several(METHODS),
@@ -35,6 +36,7 @@ log = logging.getLogger(__name__)
 def tune(
     inputs: Inputs,
     methods: tuple[str, ...] | None,
+    pcs: int | None,
     maf: float,
     geno: float,
     hwe: float,
@@ -64,6 +66,7 @@ def tune(
         folds,
         inputs.seed,
         Filters(maf, geno, hwe, min_info),
+        pcs,
     )
     measure, name = measure_of(inputs.trait), "AUC" if inputs.trait.binary else "correlation"
     for method in dict.fromkeys(row["METHOD"] for row in result.curve):

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 @options.genotypes(required=False, purpose="Genotypes for the joint fits and --calibrate")
 @options.trait
 @options.covariates
+@options.pcs
 @options.out
 @options.with_inputs
 def weights(
@@ -49,6 +50,7 @@ def weights(
     in_sample: bool,
     inheritance: str | None,
     style: str,
+    pcs: int | None,
     out: str,
     **chosen: Any,
 ) -> None:
@@ -84,11 +86,11 @@ def weights(
         )
     inputs.extract_by_site = Needs.PANEL in needs
     choice = inputs.choice(chosen)
-    if not refits and (inheritance or (inputs.covar and not calibrate)):
+    if not refits and (inheritance or ((inputs.covar or pcs) and not calibrate)):
         *others, last = schemes(Needs.GENOTYPES)
         raise UsageError(
-            f"--inheritance and --covar are for --scheme {', '.join(others)} and {last}; "
-            "grisk assoc --covar adjusts the others"
+            f"--inheritance, --covar and --pcs are for --scheme {', '.join(others)} and {last}; "
+            "grisk assoc adjusts the others"
         )
     if calibrate and style != "grisk":
         raise UsageError(f"--format {style} cannot hold a calibration; leave out --calibrate, or use --format grisk")
@@ -107,7 +109,9 @@ def weights(
     )
     covariates = inputs.covariates(inputs.fileset.people, inputs.trait) if inputs.covar else []
     if table is None or refits:
-        model = refit_weights(table, choice, scheme, inputs.fileset, inputs.trait, covariates, inheritance, inputs.seed)
+        model = refit_weights(
+            table, choice, scheme, inputs.fileset, inputs.trait, covariates, inheritance, inputs.seed, pcs=pcs
+        )
     else:
         model = make_weights(table, choice, scheme, inputs.panel, inputs.seed)
     if calibrate:
@@ -115,7 +119,7 @@ def weights(
         from grisk_cli.tuning import calibrating
 
         recipe = method, Training(choice, table, inheritance=inheritance, seed=inputs.seed)
-        model = calibrating.calibrate(model, inputs.fileset, inputs.trait, covariates, in_sample, recipe)
+        model = calibrating.calibrate(model, inputs.fileset, inputs.trait, covariates, in_sample, recipe, pcs)
     if style == "grisk":
         write_model(out, model)
     else:

@@ -24,15 +24,22 @@ class People:
     fid: pa.Array
     iid: pa.Array
     sex: np.ndarray
+    parents: tuple[pa.Array, ...] = ()  # the IIDs of fathers and of mothers, within each FID; null if unknown
 
     def __len__(self) -> int:
         return len(self.sex)
 
     def __getitem__(self, rows: np.ndarray) -> "People":
-        return People(self.fid.take(rows), self.iid.take(rows), self.sex[rows])
+        return People(
+            self.fid.take(rows), self.iid.take(rows), self.sex[rows], tuple(ids.take(rows) for ids in self.parents)
+        )
 
     def keys(self) -> pa.Array:
         return person_keys(self.fid, self.iid)
+
+    def in_id_order(self) -> np.ndarray:
+        """Their numbers. Whatever is drawn at random starts from these, so that the order of a .fam cannot matter."""
+        return pc.sort_indices(self.keys()).to_numpy().astype(int)
 
     def require_values(self, *columns: "Trait | Variable | None") -> None:
         """Arrays made in Python must have a value for each of these people."""
@@ -140,3 +147,28 @@ class Variable:
             object.__setattr__(self, "levels", tuple(map(str, self.levels)))
             if not np.isin(values[~np.isnan(values)], np.arange(len(self.levels))).all():
                 raise GriskError(f"{self.name} must hold indexes into its {counted(len(self.levels), 'level')}, from 0")
+
+
+class Component(Variable):
+    """A principal component that grisk found. No later cohort can be given it, so a model never asks for it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """Pairs of relatives, by their numbers among some people."""
+
+    first: np.ndarray
+    second: np.ndarray
+    closeness: np.ndarray  # on the scale of kinship
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def __getitem__(self, pairs: np.ndarray) -> "Links":
+        return Links(self.first[pairs], self.second[pairs], self.closeness[pairs])
+
+    def among(self, included: np.ndarray) -> "Links":
+        return self[included[self.first] & included[self.second]]
+
+
+UNRELATED = Links(np.empty(0, int), np.empty(0, int), np.empty(0))

@@ -107,7 +107,7 @@ class Statistics:
             given = f"with {covariate_label(names)}" if names else "without them"
             raise GriskError(
                 f"the statistics were adjusted for {lacking}, and a fit {given} would undo that; "
-                f"give the same {option('covariates')} here"
+                f"give the same {option('covariates')} and any {option('pcs')} here"
             )
 
     def with_effects(self, frequency: np.ndarray) -> "Statistics":

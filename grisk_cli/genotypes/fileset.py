@@ -4,9 +4,10 @@ Kernels are imported where they are used, so that commands which read no genotyp
 """
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,10 +17,11 @@ from grisk_cli.data.copies import MISSING
 from grisk_cli.data.people import People
 from grisk_cli.data.variants import IMPLIED, Variants
 from grisk_cli.errors import counted
-from grisk_cli.genotypes.source import DosageSource, Source, row_bytes
+from grisk_cli.genotypes.source import DosageSource, MemorySource, Source, row_bytes
 from grisk_cli.runtime.parallel import run_all, settings, spans
 
 log = logging.getLogger(__name__)
+Learnt = TypeVar("Learnt")
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,10 @@ class Fileset:
     repacked: bool = False
     chromosomes_named: bool = False  # the user chose them, so a method that would leave some out takes them all
     hard_calls: bool = False  # the user chose to round any dosages
+    listed: Variants | None = None  # all those of the files
+    sound: np.ndarray | None = None  # the rows of those that the user has not excluded, unless all are
     _noted: set[str] = field(default_factory=set, repr=False)  # shared with its copies
+    _learnt: dict[Hashable, Any] = field(default_factory=dict, repr=False)  # shared with copies of the same people
 
     @property
     def columns(self) -> np.ndarray:
@@ -107,7 +112,29 @@ class Fileset:
 
     def with_variants(self, chosen: np.ndarray) -> "Fileset":
         """Only the variants at these ascending numbers."""
-        return replace(self, variants=self.variants[chosen], rows=chosen if self.rows is None else self.rows[chosen])
+        rows = chosen if self.rows is None else self.rows[chosen]
+        return replace(self, variants=self.variants[chosen], rows=rows, listed=self.listed or self.variants)
+
+    def genome(self) -> "Fileset":
+        """For ancestry and kinship, which must not depend on a shard, a chromosome or a list of candidates."""
+        if self.listed is None or self.rows is self.sound:
+            return self
+        return replace(self, variants=self.listed if self.sound is None else self.listed[self.sound], rows=self.sound)
+
+    def as_calls(self) -> "Fileset":
+        """With any dosages rounded, and no note of it."""
+        return replace(self, hard_calls=True)
+
+    def holding(self, variants: Variants, block: np.ndarray) -> "Fileset":
+        """The same people, with these packed rows in memory as their only variants."""
+        source = MemorySource(self.width, block)
+        return Fileset(self.name, (source,), (self.columns,), self.people, variants, self.phenotypes, self.people)
+
+    def once(self, key: Hashable, learn: Callable[[], Learnt]) -> Learnt:
+        """What the `genome` shows of these people is worked out for the first step that asks."""
+        if key not in self._learnt:
+            self._learnt[key] = learn()
+        return self._learnt[key]
 
     def distinct(self) -> "Fileset":
         """For fits of many variants at once: without the rows that others determine."""
@@ -121,13 +148,20 @@ class Fileset:
     def with_everyone(self) -> "Fileset":
         """With no one left out. Files must be of one size, and each keeps its order, so this serves only to count."""
         return replace(
-            self, people=self.everyone, places=(np.arange(len(self.everyone)),) * len(self.sources), repacked=False
+            self,
+            people=self.everyone,
+            places=(np.arange(len(self.everyone)),) * len(self.sources),
+            repacked=False,
+            _learnt={},
         )
 
-    def with_people(self, chosen: np.ndarray) -> "Fileset":
-        """Only these, for work that passes over each row many times: rows are repacked if that halves them."""
-        places, repacked = tuple(place[chosen] for place in self.places), self.repacked or 2 * len(chosen) < self.width
-        return replace(self, people=self.people[chosen], places=places, repacked=repacked)
+    def with_people(self, chosen: np.ndarray, saving: float = 2) -> "Fileset":
+        """Only these, for work that passes over each row many times: repacked, if that is such a `saving`."""
+        places, repacked = (
+            tuple(place[chosen] for place in self.places),
+            self.repacked or saving * len(chosen) < self.width,
+        )
+        return replace(self, people=self.people[chosen], places=places, repacked=repacked, _learnt={})
 
     def _by_source(self, variants: np.ndarray) -> Iterator[tuple[Source, np.ndarray, np.ndarray]]:
         """Each source that has some of these variants, where its chosen people are, and its own rows."""
@@ -227,6 +261,14 @@ class Fileset:
         """(variants, subsets, 3) counts by copies of the first allele, for variants in any order."""
         counts = np.empty((len(variants), len(subsets.sizes), 3), np.int64)
         return self._gather(variants, counts, lambda some: subsets.count(self.read(some)))
+
+    def count_everyone(self, variants: np.ndarray) -> np.ndarray:
+        """(variants, 3)."""
+        return self.count(variants, self.subsets(np.ones((1, len(self.people)), bool)))[:, 0]
+
+    def gathered(self, variants: np.ndarray) -> np.ndarray:
+        """`read`, for variants in any order."""
+        return self._gather(variants, np.empty((len(variants), self.row_bytes), np.uint8), self.read)
 
     def tally(self, variants: np.ndarray, subsets: Subsets) -> np.ndarray:
         """`Subsets.tally` of the files' dosages, for variants in any order."""

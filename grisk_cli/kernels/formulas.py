@@ -2,6 +2,8 @@
 
 import math
 
+MEDIAN_CHI_SQUARE = 0.454936423119572
+
 
 def normal_neg_log10_p(z: float) -> float:
     """-log10 of the two-sided normal P, also where P itself would underflow."""

@@ -1,1 +1,1 @@
-"""What genotypes say of each other."""
+"""What genotypes say of each other and of people: linkage, ancestry and kinship."""

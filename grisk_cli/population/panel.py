@@ -35,7 +35,7 @@ class Panel:
         return max(float(np.minimum(r2, 25 * np.median(r2)).mean()), 1 / self.people)  # a few may be truly linked
 
     def counts(self, rows: np.ndarray) -> np.ndarray:
-        return self.fileset.count(rows, self.fileset.subsets(self._everyone[None]))[:, 0]
+        return self.fileset.count_everyone(rows)
 
     def planes(self, rows: np.ndarray) -> np.ndarray:
         return self.fileset.planes(rows, self._everyone)

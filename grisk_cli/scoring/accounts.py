@@ -9,7 +9,7 @@ from grisk_cli.data.models import Model, WeightModel
 from grisk_cli.genotypes.coverage import Coverage
 from grisk_cli.genotypes.match import FATES, Match
 from grisk_cli.genotypes.matching import Matcher
-from grisk_cli.scoring.sums import AlignedWeights
+from grisk_cli.genotypes.sums import AlignedWeights
 
 log = logging.getLogger(__name__)
 

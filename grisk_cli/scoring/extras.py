@@ -1,20 +1,21 @@
 """One model's scores, and the columns that follow from them."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
 from grisk_cli.data.calibration import Calibration
-from grisk_cli.data.people import Variable
+from grisk_cli.data.people import People, Variable
 from grisk_cli.errors import GriskError, option
 from grisk_cli.genotypes.matching import LEAST_PEOPLE
 from grisk_cli.scoring.accounts import Account
+from grisk_cli.scoring.ancestry import Ancestry, warn_of_strangers
 from grisk_cli.scoring.options import Scoring
 from grisk_cli.scoring.queue import Request
-from grisk_cli.scoring.standing import standing
+from grisk_cli.scoring.standing import beside_ancestry, standing
 from grisk_cli.stats.regression import sigmoid
 from grisk_cli.stats.risk import predictions
 
@@ -35,18 +36,29 @@ class Job:
     account: Account
     added: tuple[str, str]
     share_who_trained: float
+    unlike: np.ndarray  # the people of another ancestry than the model's stored controls, if that matters
 
-    def columns(self, options: Scoring, people: int) -> Iterator[tuple[str, np.ndarray]]:
-        controls = self._stored_controls(options, people) if options.places_people and not self.panel else None
+    def columns(
+        self, options: Scoring, people: People, ancestry: Callable[[], Ancestry | None]
+    ) -> Iterator[tuple[str, np.ndarray]]:
+        controls = self._stored_controls(options, len(people)) if options.places_people and not self.panel else None
+        allowed = ancestry() if options.places_people and not controls else None
+        if controls or (self.calibrations and not options.decision.or_per_sd):
+            cause = f"whose ancestry is unlike that of the controls of {self.account.name}"
+            remedy = f"{option('reference')} gives them z, a percentile and the risk of {option('or_per_sd')}"
+            warn_of_strangers(
+                people, self.unlike, f"{cause}; {remedy}, and grisk combine on people like them a calibration"
+            )
         for number, (name, scores) in enumerate(zip(self.names, self.scores.columns, strict=True)):
-            extras, line = {}, None
-            if options.places_people:
-                extras = standing(
-                    self.comparable.columns[number], controls or (self.panel or self.scores).columns[number]
-                )
+            extras, line, alike = {}, None, np.where(self.unlike, np.nan, scores)
+            if controls:
+                extras = standing(alike, controls)
+            elif options.places_people:
+                both = self.comparable.columns[number], (self.panel or self.scores).columns[number]
+                extras = standing(*(beside_ancestry(*both, allowed) if allowed else both))
             if self.calibrations:
                 line = predictions(
-                    extras["z"] if options.decision.or_per_sd else scores, self.calibrations[number], self.covariates
+                    extras["z"] if options.decision.or_per_sd else alike, self.calibrations[number], self.covariates
                 )
                 extras |= {"prediction": line} if "prediction" in options.add else {"probability": sigmoid(line)}
             if "class" in options.add:

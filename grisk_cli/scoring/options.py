@@ -86,6 +86,7 @@ class Scoring:
     ambiguous: str = "auto"
     in_sample: bool = False  # keep the trait even of people who trained a model
     min_info: float | None = None
+    pcs: int | None = None  # the components that z and percentile allow for; by default those that show ancestry
 
     def __post_init__(self) -> None:
         check_fields(self)

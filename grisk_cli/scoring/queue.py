@@ -10,9 +10,10 @@ from grisk_cli.data.people import Variable
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.match import Match
 from grisk_cli.genotypes.matching import Matcher
+from grisk_cli.genotypes.sums import AlignedWeights, add_up, running_scores
+from grisk_cli.scoring.aligning import WeightAligner
 from grisk_cli.scoring.options import Scoring
 from grisk_cli.scoring.structured import structured_scores
-from grisk_cli.scoring.sums import AlignedWeights, WeightAligner, add_up, running_scores
 
 
 @dataclass

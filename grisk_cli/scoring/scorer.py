@@ -1,5 +1,6 @@
 """Scoring models on a fileset. Each is matched and reduced as it is added, so that many fit in memory."""
 
+import functools
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -16,14 +17,15 @@ from grisk_cli.genotypes.imputation import well_imputed
 from grisk_cli.genotypes.match import LOW_INFO, UNUSABLE, WITHOUT_CALLS, Match
 from grisk_cli.genotypes.matching import LEAST_PEOPLE, Matcher
 from grisk_cli.genotypes.overlap import Roster, share_who_trained
+from grisk_cli.genotypes.sums import AlignedWeights
 from grisk_cli.runtime.resources import require_memory, require_within_limit
 from grisk_cli.scoring import checks
 from grisk_cli.scoring.accounts import Account, what_is_added
+from grisk_cli.scoring.ancestry import ancestry_among, unlike_controls
 from grisk_cli.scoring.extras import Job
 from grisk_cli.scoring.options import Scoring
 from grisk_cli.scoring.queue import Request, ScoreQueue
 from grisk_cli.scoring.repeats import drop_absent_repeats, settle_repeats
-from grisk_cli.scoring.sums import AlignedWeights
 
 log = logging.getLogger(__name__)
 
@@ -111,8 +113,20 @@ class Scorer:
             [f"{name}@{size}" for size in options.nested] or [name],
             what_is_added(model, bool(panel), options.missing),
         )
+        relies = options.pcs != 0 and (calibrations or (options.places_people and not panel))
+        unlike = unlike_controls(model, matcher) if relies else np.zeros(len(self._fileset.people), bool)
         self._jobs[name] = Job(
-            names, scores, calibrations, covariates, comparable, among, model.calibration, account, added, trained
+            names,
+            scores,
+            calibrations,
+            covariates,
+            comparable,
+            among,
+            model.calibration,
+            account,
+            added,
+            trained,
+            unlike,
         )
         return match
 
@@ -205,9 +219,10 @@ class Scorer:
         self._stop_at_refusals(remedies)
         for refusal in self._refusals.values():
             log.warning(f"skipped {refusal}")
-        people = self._fileset.people
+        people, reference = self._fileset.people, self._panel.matcher.fileset if self._panel else None
+        ancestry = functools.cache(lambda: ancestry_among(self._fileset, reference, self._options.pcs))
         columns = {
-            name: column for job in self._jobs.values() for name, column in job.columns(self._options, len(people))
+            name: column for job in self._jobs.values() for name, column in job.columns(self._options, people, ancestry)
         }
         return Scores(people, None if self.overlap else self._trait, columns, in_sample=bool(self.overlap))
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from grisk_cli.data.calibration import Calibration, CovariateEffect
-from grisk_cli.data.people import Trait, Variable
+from grisk_cli.data.people import UNRELATED, Component, Links, Trait, Variable
 from grisk_cli.stats.covariates import covariate_basis, design_columns, unexplained
+from grisk_cli.stats.families import design_effect
 from grisk_cli.stats.levels import as_trained, seen_levels
 from grisk_cli.stats.regression import Fit, finite_log_odds, fit_logistic, fit_trait, logit, sigmoid
 from grisk_cli.stats.units import standard_deviation, unit_of
@@ -32,8 +33,13 @@ class Evidence:
     z: float = 0.0
 
 
-def evidence_for(scores: np.ndarray, trait: Trait, covariates: Sequence[Variable] = ()) -> Evidence:
-    """The z is the likelihood ratio's, which holds even where the score separates cases from controls."""
+def evidence_for(
+    scores: np.ndarray, trait: Trait, covariates: Sequence[Variable] = (), links: Links = UNRELATED
+) -> Evidence:
+    """The z is the likelihood ratio's, which holds even where the score separates cases from controls.
+
+    Relatives count for less, as far as they resemble each other in both score and trait.
+    """
     basis, outcome = covariate_basis(covariates, trait.known, report=False), trait.values[trait.known]
     scores, unit = scores[trait.known], 1.0 if trait.binary else unit_of(outcome)
     if unexplained(scores, basis)[1] < 1e-8:
@@ -46,6 +52,10 @@ def evidence_for(scores: np.ndarray, trait: Trait, covariates: Sequence[Variable
         if trait.binary
         else len(scores) * np.log(null.deviance / max(full.deviance, 1e-300))
     )
+    if len(links):
+        terms, own = np.zeros(len(trait.values)), unexplained(scores, basis)[0] * unexplained(outcome, basis)[0]
+        terms[trait.known] = own - own.mean()
+        gain /= design_effect(terms, links)
     return Evidence(
         float(full.coefficients[-1]) * unit / spread, math.copysign(max(gain, 0) ** 0.5, full.coefficients[-1])
     )
@@ -53,6 +63,7 @@ def evidence_for(scores: np.ndarray, trait: Trait, covariates: Sequence[Variable
 
 def fit_calibration(scores: np.ndarray, slope: float, trait: Trait, covariates: Sequence[Variable] = ()) -> Calibration:
     """The intercept and covariates' effects that go with this slope, and the controls' place on the score."""
+    covariates = [covariate for covariate in covariates if not isinstance(covariate, Component)]
     basis, outcome, scores = (
         covariate_basis(covariates, trait.known, report=False),
         trait.values[trait.known],

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from grisk_cli.methods.training import Training
+from grisk_cli.population.relatives import relatives_in
 from grisk_cli.stats.covariates import covariate_basis
 from grisk_cli.stats.resampling import clear_z
 from grisk_cli.stats.risk import evidence_for
@@ -44,7 +45,9 @@ def choose(trials: dict[Setting, list[Trial]], held_sets: np.ndarray, everyone: 
 
     rules = [stack, single] if len(summable) > 1 else [single]
     judged = [sum(held * (rule(trait.known & ~held) @ stacking.scores) for held in held_sets) for rule in rules]
-    evidence = [evidence_for(np.asarray(held_out), trait, covariates) for held_out in judged]
+    evidence = [
+        evidence_for(np.asarray(held_out), trait, covariates, relatives_in(fileset).links) for held_out in judged
+    ]
     # Among close methods the stack varies less than one does, and is kept unless it is clearly behind. Beside a method
     # that is far ahead the others mostly add noise, so there it must clearly win.
     overall = stacking.correlations(trait.known) * trait.known.sum() ** 0.5

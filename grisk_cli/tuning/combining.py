@@ -14,13 +14,15 @@ from grisk_cli.data.people import Trait, Variable
 from grisk_cli.errors import GriskError, option
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.overlap import fingerprint_of
+from grisk_cli.population.confounding import with_ancestry
+from grisk_cli.population.relatives import resampler_for
 from grisk_cli.rules import checked
 from grisk_cli.scoring.options import Scoring
 from grisk_cli.scoring.scorer import Scorer, named_models
-from grisk_cli.stats.covariates import complete_cases, covariate_basis, require_study
-from grisk_cli.stats.resampling import Resampler
+from grisk_cli.stats.covariates import complete_cases, covariate_basis
 from grisk_cli.stats.risk import Evidence, evidence_for, fit_calibration
 from grisk_cli.stats.stacking import Stacking
+from grisk_cli.tuning.controls import calibrated
 from grisk_cli.tuning.summing import is_plain_sum, summed_model
 from grisk_cli.tuning.trials import Trial, accuracy_of, measure_of
 
@@ -53,10 +55,11 @@ def combine(
     seed: int = 1,
     options: Scoring | None = None,
     exposures: Sequence[Variable] = (),
+    pcs: int | None = None,
 ) -> Combined:
     """`options` say how the models are matched. One of our own models alone keeps its scores."""
     folds, seed = checked("folds", folds), checked("seed", seed)
-    require_study(fileset.people, trait, covariates)
+    covariates = with_ancestry(fileset, trait, covariates, pcs)
     trait = complete_cases(trait, covariates)
     covariate_basis(covariates, trait.known)  # for its warnings
     scorer, trained_on, others, last = Scorer(fileset, options, trait), dict[Fingerprint, None](), [], None
@@ -79,9 +82,7 @@ def combine(
     best = int(np.argmax([abs(one.z) for one in evidence]))
     factors, slope, about = np.eye(len(names))[best], clear_slope(evidence[best], len(names)), {}
     if len(names) > 1 and slope:
-        factors, slope, accuracy = _stacked(
-            scores, trait, covariates, Resampler(fileset.people, trait, seed).folds(folds)
-        )
+        factors, slope, accuracy = _stacked(scores, trait, covariates, resampler_for(fileset, trait, seed).folds(folds))
         about = {"folds": str(folds), "seed": str(seed), measure_of(trait).lower(): f"{accuracy:.6f}"}
     elif slope < 0:
         log.warning(
@@ -101,7 +102,7 @@ def combine(
         {"MODEL": name, "FACTOR": float(factor), "AUC" if trait.binary else "R": accuracy_of(own, trait, basis)}
         for name, factor, own in zip(names, factors, scores, strict=True)
     )
-    return Combined(model.with_calibration(fit_calibration(total, slope, trait, covariates)), parts)
+    return Combined(calibrated(model, fit_calibration(total, slope, trait, covariates), fileset, trait, total), parts)
 
 
 def _stacked(

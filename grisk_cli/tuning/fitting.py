@@ -1,6 +1,7 @@
 """Fitting any method of the table."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -12,6 +13,7 @@ from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.methods.choice import Choice
 from grisk_cli.methods.marginal.weights import weight_model
 from grisk_cli.methods.training import Training
+from grisk_cli.population.confounding import with_ancestry
 from grisk_cli.rules import OneOf
 from grisk_cli.tuning.table import METHODS, Method, Needs, schemes
 
@@ -68,9 +70,11 @@ def refit_weights(
     inheritance: str | None = None,
     seed: int = 1,
     effort: int = 1,
+    pcs: int | None = None,
 ) -> WeightModel:
     """By a scheme that fits the genotypes. Without statistics, every variant of the fileset enters."""
     method = scheme_named(scheme, choice if statistics is not None else Choice(everything=True))
     if Needs.GENOTYPES not in method.needs:
         raise UsageError(f"{option('scheme', scheme)} needs only statistics; use make_weights")
-    return fit_model(method, Training(choice, statistics, fileset, trait, covariates, inheritance, seed, effort))
+    training = Training(choice, statistics, fileset, trait, covariates, inheritance, seed, effort)
+    return fit_model(method, replace(training, covariates=with_ancestry(fileset, trait, covariates, pcs)))

@@ -10,8 +10,8 @@ from grisk_cli.data.inheritance import by_copies
 from grisk_cli.data.models import Model, WeightModel
 from grisk_cli.data.people import Trait
 from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.genotypes.sums import AlignedWeights
 from grisk_cli.methods.fitted import fitted_model
-from grisk_cli.scoring.sums import AlignedWeights
 from grisk_cli.stats.units import unitless
 
 

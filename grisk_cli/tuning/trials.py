@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from grisk_cli.association.scan import associate
+from grisk_cli.association.scan import Scan
 from grisk_cli.data.calibration import Calibration
 from grisk_cli.data.models import Model
 from grisk_cli.data.people import Trait, Variable
@@ -40,7 +40,7 @@ def with_statistics(training: Training, methods: Sequence[Method]) -> Training:
     if not any(Needs.STATISTICS in method.needs for method in methods):
         return training
     genotypic = any(Needs.GENOTYPIC_FITS in method.needs for method in methods)
-    return replace(training, statistics=associate(*training.study, training.covariates, genotypic=genotypic))
+    return replace(training, statistics=Scan(*training.study, training.covariates, genotypic=genotypic).whole())
 
 
 def at_size(training: Training, method: Method, size: int) -> Training:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from grisk_cli.association.scan import Filters, Scan, associate
+from grisk_cli.association.scan import Filters, Scan
 from grisk_cli.data.covariate_names import covariate_label
 from grisk_cli.data.frames import Records, Row
 from grisk_cli.data.models import Model
@@ -20,13 +20,15 @@ from grisk_cli.genotypes.overlap import fingerprint_of
 from grisk_cli.methods.choice import Choice
 from grisk_cli.methods.shrinkage import warn_if_picked
 from grisk_cli.methods.training import Training
+from grisk_cli.population.confounding import with_ancestry
+from grisk_cli.population.relatives import resampler_for
 from grisk_cli.rules import OneOf, Several, checked
 from grisk_cli.runtime.notes import only_notes_from, quietly
 from grisk_cli.scoring.options import Scoring
 from grisk_cli.scoring.scorer import Scorer
-from grisk_cli.stats.covariates import complete_cases, covariate_basis, require_study
-from grisk_cli.stats.resampling import Resampler
+from grisk_cli.stats.covariates import complete_cases, covariate_basis
 from grisk_cli.tuning.choosing import choose
+from grisk_cli.tuning.controls import calibrated
 from grisk_cli.tuning.fitting import fit_model, function_named
 from grisk_cli.tuning.summing import summed_model
 from grisk_cli.tuning.table import METHODS, TUNED_BY_DEFAULT, Method, Needs
@@ -63,12 +65,15 @@ def tune(
     folds: int = 5,
     seed: int = 1,
     filters: Filters | None = None,
+    pcs: int | None = None,
 ) -> Tuned:
+    """If the trait follows ancestry and `pcs` is not given, it adjusts for as many components as that takes."""
     folds, seed = checked("folds", folds), checked("seed", seed)
-    require_study(fileset.people, trait, covariates)
+    wanted = Several(OneOf(tuple(METHODS))).check(option("methods"), TUNED_BY_DEFAULT if methods is None else methods)
+    covariates = with_ancestry(fileset, trait, covariates, pcs, adjusts=True)
     trait = complete_cases(trait, covariates)
-    tried = _usable(methods, trait, covariates)
-    held_sets = Resampler(fileset.people, trait, seed).folds(folds)
+    tried = _usable(wanted, methods is not None, trait, covariates)
+    held_sets = resampler_for(fileset, trait, seed).folds(folds)
     if filters not in (None, Filters()):
         fileset = Scan(fileset, trait, (), filters).passing()
     for check in filter(None, (method.check_room for method in tried)):
@@ -76,7 +81,7 @@ def tune(
     covariate_basis(covariates, trait.known)  # warns of collinear covariates before the long work
     if len(fileset.variants) <= _SHORT_LIST:
         with quietly():
-            scan = associate(fileset, trait, covariates)
+            scan = Scan(fileset, trait, covariates).whole()
         warn_if_picked(scan)
     everyone = Training(fileset=fileset, trait=trait, covariates=covariates, seed=seed)
     with quietly():
@@ -96,7 +101,9 @@ def tune(
     }
     about = model.about | {"folds": str(folds), "seed": str(seed), measure.lower(): f"{verdict.accuracy:.6f}"}
     distinct = {(row["METHOD"], row["VARIANTS"]): row for row in curve.values()}
-    return Tuned(replace(model, about=about).with_calibration(calibration), Records(distinct.values()), chosen)
+    return Tuned(
+        calibrated(replace(model, about=about), calibration, fileset, trait, final), Records(distinct.values()), chosen
+    )
 
 
 def _refitted(everyone: Training, factors: dict[Setting, float], curve: dict[Setting, Row]) -> Model:
@@ -122,14 +129,14 @@ def _refitted(everyone: Training, factors: dict[Setting, float], curve: dict[Set
     return replace(stack, trained_on=fingerprint_of(fileset, trait), about=about)
 
 
-def _usable(names: Sequence[str] | None, trait: Trait, covariates: Sequence[Variable]) -> list[Method]:
-    wanted = Several(OneOf(tuple(METHODS))).check(option("methods"), TUNED_BY_DEFAULT if names is None else names)
+def _usable(wanted: Sequence[str], named: bool, trait: Trait, covariates: Sequence[Variable]) -> list[Method]:
     if not wanted:
         raise UsageError(f"{option('methods')} names no method")
     unusable = [name for name in wanted if Needs.CLASSES in METHODS[name].needs and (covariates or not trait.binary)]
-    if unusable and names:
+    if unusable and named:
         raise GriskError(
-            f"{unusable[0]} needs a case-control trait without covariates; leave it out of {option('methods')}"
+            f"{unusable[0]} needs a case-control trait without covariates or components; "
+            f"leave it out of {option('methods')}"
         )
     if unusable:
         log.info(f"left out {unusable[0]}, which needs a case-control trait without covariates")

@@ -43,13 +43,19 @@ def python_call(command, name, value, data):
         return api.fam_trait(data.fileset, **given)
     if name in ("n", "n_cases", "n_controls"):
         return api.read_statistics(CLINIC, **({} if name == "n" else {"n_cases": 1, "n_controls": 1}) | given)
+    if name == "pcs" and command in ("assoc", "nbc"):
+        return (
+            api.associate(*data.study, **given)
+            if command == "assoc"
+            else api.fit_network(data.statistics, TOP, *data.study, **given)
+        )
     if name == "autosomes":
         return api.open_fileset(STUDY, **given)
     for owner, kind in (
         ("assoc tune", api.Filters),
         ("weights nbc", api.Choice),
         ("forward-roc", api.Search),
-        ("score combine", api.Scoring),
+        ("score" if name == "pcs" else "score combine", api.Scoring),
         ("score", api.Decision),
     ):
         if command in owner.split() and name in kind.__dataclass_fields__:
@@ -59,6 +65,8 @@ def python_call(command, name, value, data):
             data.statistics, TOP, **{"scheme": "lasso"} | given, fileset=data.fileset, trait=data.trait
         ),
         "nbc": lambda: api.make_classifier(data.statistics, TOP, **given),
+        "pca": lambda: api.pca(data.fileset, **given),
+        "split": lambda: api.split(*data.study, **given),
         "tune": lambda: api.tune(*data.study, **given),
         "combine": lambda: api.combine(data.model, *data.study, **given),
         "evaluate": lambda: api.evaluate(data.scores, **given),
@@ -82,7 +90,8 @@ LIMITED = [
     if isinstance(param.type, click.Choice | click.IntRange | click.FloatRange)
     and param.name != "style"  # Python has no exports
     and (
-        param.name != "seed" or command.name in ("weights", "forward-roc", "tune", "combine", "evaluate", "simulate")
+        param.name != "seed"
+        or command.name in ("weights", "forward-roc", "tune", "combine", "evaluate", "simulate", "split")
     )  # the rest draw nothing
 ]
 

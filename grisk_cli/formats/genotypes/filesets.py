@@ -72,7 +72,13 @@ def open_fileset(
     tests = replace(variants, autosomes=autosomes or variants.autosomes).tests(fileset.variants) if variants else {}
     if (left_out := fileset.variants.pos < 0).any():
         tests = {"a negative position, which is PLINK's mark for a variant to leave out": ~left_out} | tests
-    return fileset.with_variants(apply_tests(tests, len(fileset.variants))) if tests else fileset
+    if not tests:
+        return fileset
+    chosen = fileset.with_variants(apply_tests(tests, len(fileset.variants)))
+    faults = [test for name, test in tests.items() if name not in (option("extract"), option("chromosomes"))]
+    if len(faults) == len(tests):
+        return replace(chosen, sound=chosen.rows)
+    return replace(chosen, sound=np.flatnonzero(np.logical_and.reduce(faults)) if faults else None)
 
 
 def _samples_of(paths: list[str], sample: Path | Sequence[Path]) -> dict[str, str]:

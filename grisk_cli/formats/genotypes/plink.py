@@ -1,6 +1,6 @@
 """PLINK's lists of people and variants: .fam and .bim, .psam and .pvar; and Oxford's .sample."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -26,14 +26,19 @@ _BIM = ["chromosome", "ID", "centimorgans", "position", "allele 1", "allele 2"]
 NO_TRAIT = "-9"
 
 
-def _people(rows: Rows, fid: int | None, iid: int, sex: int | None) -> People:
+def _parents(rows: Rows, places: Sequence[int]) -> tuple[pa.Array, ...]:
+    named = (rows.text(place) for place in places if not pc.all(pc.equal(rows.text(place), "0")).as_py())
+    return tuple(pc.if_else(is_among(ids, ["0", NO_TRAIT, *MISSING_WORDS]), None, ids) for ids in named)
+
+
+def _people(rows: Rows, fid: int | None, iid: int, sex: int | None, parents: Sequence[int] = ()) -> People:
     """Without a FID everyone's is 0, as in PLINK 2."""
     require_within_limit(len(rows), "people")
     if not len(rows):
         raise GriskError(f"{rows.source} lists no one")
     families, sexes = (repeated("0", len(rows)) if place is None else rows.text(place) for place in (fid, sex))
     male, female = (is_among(sexes, codes) for codes in (["1", "M", "m", "male"], ["2", "F", "f", "female"]))
-    people = People(families, rows.text(iid), (male * MALE + female * FEMALE).astype(np.int8))
+    people = People(families, rows.text(iid), (male * MALE + female * FEMALE).astype(np.int8), _parents(rows, parents))
     if (row := first_repeat(people.keys())) is not None:
         rows.fail(row, f"FID {people.fid[row]} and IID {people.iid[row]} come twice; give each person their own IDs")
     return people
@@ -47,8 +52,8 @@ def _phenotypes(rows: Rows, places: list[int]) -> Phenotypes:
 
 
 def read_fam(path: Path) -> tuple[People, Phenotypes]:
-    rows = TextTable(path, fixed=_FAM).read([0, 1, 4, 5])
-    return _people(rows, 0, 1, 4), Phenotypes(rows.source, rows.text(5))
+    rows = TextTable(path, fixed=_FAM).read(range(6))
+    return _people(rows, 0, 1, 4, (2, 3)), Phenotypes(rows.source, rows.text(5))
 
 
 def read_psam(path: Path) -> tuple[People, Phenotypes]:
@@ -60,8 +65,9 @@ def read_psam(path: Path) -> tuple[People, Phenotypes]:
     traits = [
         place for place, name in enumerate(table.names) if name and column_key(name) not in (*FAMILY_COLUMNS, "sex")
     ]
-    rows = table.read([*(place for place in known if place is not None), *traits[:1]])
-    return _people(rows, fid, iid, sex), _phenotypes(rows, traits)
+    parents = [place for name in ("PAT", "MAT") if (place := table.find(name)) is not None]
+    rows = table.read([*(place for place in known if place is not None), *parents, *traits[:1]])
+    return _people(rows, fid, iid, sex, parents), _phenotypes(rows, traits)
 
 
 def read_sample(path: Path) -> tuple[People, Phenotypes]:

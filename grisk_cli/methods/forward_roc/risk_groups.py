@@ -15,6 +15,7 @@ from grisk_cli.genotypes.overlap import fingerprint_of
 from grisk_cli.kernels.formulas import scaled_cells
 from grisk_cli.methods.forward_roc.candidates import Candidates
 from grisk_cli.methods.shrinkage import report_slope
+from grisk_cli.population.relatives import relatives_in
 from grisk_cli.stats.resampling import clear_z
 from grisk_cli.stats.risk import Evidence, at_prevalence, evidence_for, fit_calibration, likelihood_calibration
 
@@ -97,7 +98,8 @@ def held_out_calibration(
         totals += ~training * risk_groups_of(map(sides, splits), trait.values == 0, training, pseudo_people)[1]
         counts += ~training
     scores, held = totals / np.maximum(counts, 1), trait.among(counts > 0)
-    evidence = evidence_for(scores, held) if held.classes.any(axis=1).all() else Evidence()
+    links = relatives_in(candidates.fileset).links
+    evidence = evidence_for(scores, held, (), links) if held.classes.any(axis=1).all() else Evidence()
     report_slope(slope := evidence.slope if evidence.z >= clear_z(len(candidates.swapped)) else 0.0)
     line = fit_calibration(scores, slope, held) if slope else likelihood_calibration(trait.case_fraction, slope=0.0)
     return replace(at_prevalence(line, trait.case_fraction), control_mean=None, control_sd=None)

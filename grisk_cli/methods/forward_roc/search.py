@@ -19,6 +19,8 @@ from grisk_cli.methods.forward_roc.candidates import Candidates
 from grisk_cli.methods.forward_roc.growth import Paths
 from grisk_cli.methods.forward_roc.risk_groups import groups_model, held_out_calibration
 from grisk_cli.methods.training import Training
+from grisk_cli.population.confounding import matched_for_ancestry
+from grisk_cli.population.relatives import resampler_for
 from grisk_cli.rules import check_fields
 from grisk_cli.stats.covariates import require_study
 from grisk_cli.stats.resampling import Resampler
@@ -41,6 +43,7 @@ class Search:
     seed: int = 1
     raw: bool = False  # the paper's own probabilities, which are too bold
     min_info: float | None = None
+    pcs: int | None = None  # cases and controls are matched on so many components
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -113,7 +116,8 @@ def forward_roc(
         raise GriskError(
             f"forward ROC takes at most {counted(MOST_PEOPLE, 'person')}; choose fewer with {option('keep')}"
         )
-    candidates, resampler = Candidates(fileset, exposures, trait.known), Resampler(fileset.people, trait, search.seed)
+    trait = matched_for_ancestry(fileset, trait, search.pcs)
+    candidates, resampler = Candidates(fileset, exposures, trait.known), resampler_for(fileset, trait, search.seed)
     if search.ensemble:
         return _ensemble(candidates, trait, search, resampler)
     folds = min(search.folds, int(trait.classes.sum(axis=1).min())) * (not search.raw) if search.steps else search.folds
@@ -189,4 +193,6 @@ def risk_groups(training: Training) -> GroupsModel:
     """With the default search, in as many folds as the smaller class allows."""
     fileset, trait = training.study
     folds = int(np.clip(trait.classes.sum(axis=1).min(), 2, Search.folds))
-    return forward_roc(without_sex_chromosomes(fileset), trait, (), Search(folds, seed=training.seed, raw=True)).model
+    return forward_roc(
+        without_sex_chromosomes(fileset), trait, (), Search(folds, seed=training.seed, raw=True, pcs=0)
+    ).model

@@ -12,12 +12,12 @@ from grisk_cli.errors import GriskError, counted, option
 from grisk_cli.genotypes.ploidy import is_autosomal
 from grisk_cli.methods.joint.study import JointStudy
 from grisk_cli.methods.training import Training
+from grisk_cli.population.relatives import resampler_for
 from grisk_cli.runtime.notes import quietly
 from grisk_cli.runtime.parallel import spans
 from grisk_cli.runtime.resources import require_memory
 from grisk_cli.stats.covariates import complete_cases, independent_rows, require_study
 from grisk_cli.stats.regression import fit_trait
-from grisk_cli.stats.resampling import Resampler
 from grisk_cli.stats.units import standard_deviation
 
 log = logging.getLogger(__name__)
@@ -85,7 +85,7 @@ def lasso(training: Training) -> WeightModel:
     require_study(fileset.people, trait, training.covariates)
     with quietly():
         trait = complete_cases(trait, training.covariates)
-    held_sets = Resampler(fileset.people, trait, training.seed).folds(_LASSO_FOLDS)
+    held_sets = resampler_for(fileset, trait, training.seed).folds(_LASSO_FOLDS)
     design = _Design(training, "lasso", held_sets)
     coefficients, penalty = fit_lasso(
         design.matrix(np.float32, 6),

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from grisk_cli.association.scan import associate
+from grisk_cli.association.scan import Scan
 from grisk_cli.data.covariate_names import covariate_label
 from grisk_cli.data.fingerprint import Fingerprint
 from grisk_cli.data.models import WeightModel
@@ -87,7 +87,7 @@ def _choices_without(training: Training, fileset: Fileset, trait: Trait, held_se
     covariates, choices = () if statistics.has_counts else training.covariates, []
     with quietly():
         for held in held_sets:
-            scan = associate(fileset, trait.among(~held), covariates)
+            scan = Scan(fileset, trait.among(~held), covariates).whole()
             try:
                 choices.append(select(scan, replace(choice, min_match=0), fileset, clump_by_default=False).rows)
             except NoVariantError:

@@ -24,6 +24,7 @@ from grisk_cli.methods.naive_bayes.classifier import classifier_of
 from grisk_cli.methods.naive_bayes.curse import Curse
 from grisk_cli.methods.selection import Selection, select
 from grisk_cli.methods.shrinkage import report_slope
+from grisk_cli.population.confounding import matched_for_ancestry
 from grisk_cli.rules import checked, checked_if_given
 from grisk_cli.runtime.parallel import ordered_map
 from grisk_cli.scoring.structured import network_scores_of_levels
@@ -159,6 +160,7 @@ def fit_network(
     prior: float | None = None,
     pseudocount: float = 1,
     raw: bool = False,
+    pcs: int | None = None,
 ) -> NetworkModel:
     prior, pseudocount = checked_if_given("prior", prior), checked("pseudocount", pseudocount)
     if not pseudocount:
@@ -168,6 +170,7 @@ def fit_network(
     trait.require_same_as(statistics.trait)
     trait.require_classes(option("network"))
     statistics.require_counts("grisk nbc")
+    trait = matched_for_ancestry(fileset, trait, pcs)
     data = _Data(without_sex_chromosomes(fileset).distinct(), trait, exposures)
     selection = select(statistics, choice, data.fileset, left_out=lambda variants: ~is_autosomal(variants))
     top: list[Key] = np.asarray(selection.rows).tolist()

@@ -1,0 +1,91 @@
+"""The leading eigenvectors of people's genetic covariance, by block Lanczos, and what the rest of its spectrum says."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.kernels.formulas import MEDIAN_CHI_SQUARE
+from grisk_cli.population.markers import Multiplier, standard_values
+from grisk_cli.runtime.parallel import ordered_map, spans, tracked
+
+_LEAST_STRENGTH = 5  # choosing cases cannot make markers correlate so much, even for a wholly genetic disease
+_CLEAR = 1.15  # times the largest eigenvalue of noise
+_TASKS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    variances: np.ndarray  # eigenvalues, where a person's own variance is about 1
+    vectors: np.ndarray  # (components, people), of length 1
+    loadings: np.ndarray  # (components, markers), of length 1
+    growth: np.ndarray  # how much further out a fitted person lies than the same person would if projected
+    noise: float  # the largest eigenvalue that chance would give
+
+    def is_clear(self, variances: np.ndarray) -> np.ndarray:
+        people, markers = self.vectors.shape[1], self.loadings.shape[1]
+        return (variances > _CLEAR * self.noise) & (variances * markers / people > _LEAST_STRENGTH)
+
+    @property
+    def real(self) -> np.ndarray:
+        """Which components are ancestry: clear even by the typical marker, so that no few loci can make one."""
+        typical = np.median(self.loadings**2, axis=1) * self.loadings.shape[1] / MEDIAN_CHI_SQUARE
+        return self.is_clear(self.variances * np.minimum(1.5 * typical, 1))
+
+
+def _rest_of(values: np.ndarray, shares: np.ndarray, wanted: int) -> tuple[np.ndarray, float]:
+    """Growth and noise, from the share of all eigenvalues that lies near each of the `values`.
+
+    A fitted person draws a component toward themselves, by its eigenvalue times the mean of 1 / its distance from
+    the smaller ones. The noise is the edge of the Marchenko-Pastur law with the mean and variance of the smaller ones.
+    """
+    growth = np.ones(wanted)
+    for number, value in enumerate(values[: min(wanted, len(values) - 1)]):
+        gaps = np.maximum(value - values[number + 1 :], 0.05 * value)
+        growth[number] = value * np.average(1 / gaps, weights=shares[number + 1 :])
+    rest = slice(min(max(wanted, 20), len(values) // 3), None)
+    mean = np.average(values[rest], weights=shares[rest])
+    return growth, float(mean * (1 + np.average((values[rest] / mean - 1) ** 2, weights=shares[rest]) ** 0.5) ** 2)
+
+
+def decompose(genotypes: Fileset, fitted: np.ndarray, frequency: np.ndarray, wanted: int, rounds: int) -> Spectrum:
+    """Of the `fitted` people. The start is random, so its weight on each eigenvalue also samples the whole spectrum."""
+    count, people, values = len(frequency), len(fitted), standard_values(frequency)
+    multiplier, tasks = Multiplier(genotypes, fitted), spans(count, max(-(-count // _TASKS), 512))
+
+    def multiply(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        spread, products, total = multiplier.spread(vectors), [], np.zeros(vectors.shape)
+
+        def of_task(task: slice) -> tuple[np.ndarray, np.ndarray]:
+            own, sums = multiplier.there_and_back(
+                genotypes.read(np.arange(task.start, task.stop)), values[task], spread
+            )
+            return own, sums.take(multiplier.places, axis=1)
+
+        for own, sums in ordered_map(of_task, tasks):
+            products.append(own)
+            total += sums
+        return np.vstack(products), total / count
+
+    width = min(max(16, wanted + 4), people)
+    block = np.empty((width, people))
+    block[:, genotypes.people[fitted].in_id_order()] = np.random.default_rng(0).standard_normal(block.shape)
+    basis, used = np.empty((min(rounds * width, people), people)), 0
+    reduced = np.zeros((len(basis), len(basis)))
+    for _ in tracked(range(rounds), "Finding components", rounds):
+        for _ in range(2):  # once more removes what rounding left
+            block = block[: len(basis) - used]
+            block = np.linalg.qr((block - block @ basis[:used].T @ basis[:used]).T)[0].T
+        new = slice(used, used := used + len(block))
+        basis[new], block = block, multiply(block)[1]
+        reduced[new, :used] = block @ basis[:used].T
+        if used == len(basis):
+            break
+    variances, turns = np.linalg.eigh(reduced)
+    variances, turns = np.maximum(variances[::-1], 1e-9), turns[:, ::-1]
+    vectors = turns[:, :wanted].T @ basis
+    vectors *= np.where((vectors**3).sum(axis=1) < 0, -1, 1)[:, None]  # the longer tail is positive
+    loadings = multiply(vectors)[0].T / np.sqrt(variances[:wanted, None] * count)
+    return Spectrum(
+        variances[:wanted], vectors, loadings, *_rest_of(variances, (turns[:width] ** 2).sum(axis=0) + 1e-12, wanted)
+    )
