@@ -3,7 +3,7 @@ SHELL := bash
 .SHELLFLAGS := -o pipefail -ec
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: demo test lint bench accuracy calibration reproduce workflow slurm install-check clean
+.PHONY: demo test lint bench accuracy calibration population reproduce workflow slurm install-check clean
 
 PYTHON ?= python3
 UV := .tools/bin/uv
@@ -31,6 +31,9 @@ accuracy: .venv/benchmarks-ready
 
 calibration: .venv/ready
 	python -m benchmarks.calibration $(ARGS)
+
+population: .venv/benchmarks-ready
+	python -m benchmarks.population $(ARGS)
 
 reproduce: .venv/ready
 	$(MAKE) -C examples/papers OUT=$(CURDIR)/build/papers

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -129,6 +130,35 @@ def replicates() -> Race:
     return Race(f"{sys.executable} {sets.ROOT}/examples/papers/replicates.py roc-1 1000 0 forward", glm("wtccc").peer)
 
 
+def components(name: str) -> Race:
+    prefix = sets.structured(name)
+
+    def same_components() -> None:
+        ours, theirs = read_table(Path("out.tsv")), read_table(Path("peer.eigenvec"))
+        assert min(abs(ours[column].corr(theirs[column])) for column in ("PC1", "PC2", "PC3")) > 0.99
+
+    return Race(
+        f"grisk pca --bfile {prefix} -o out.tsv", f"plink2 --bfile {prefix} --pca 10 approx {PLINK}", same_components
+    )
+
+
+def relatives() -> Race:
+    prefix = sets.structured("kin")
+
+    def same_pairs() -> None:
+        ours, theirs = read_table(Path("out.tsv")), read_table(Path("peer.kin0"))
+        both = ours.merge(theirs, left_on=["IID1", "IID2"], right_on=["IID2", "IID1"])
+        assert len(both) == len(theirs) == len(ours) and np.allclose(both.KINSHIP_x, both.KINSHIP_y, atol=1e-6)
+
+    peer = f"plink2 --bfile {prefix} --make-king-table --king-table-filter 0.0884 {PLINK}"
+    return Race(f"grisk split --bfile {prefix} --relatives out.tsv --out out", peer, same_pairs)
+
+
+def check(name: str) -> Race:
+    command = f"grisk assoc --bfile {sets.fileset(name) if name in sets.SHAPES else sets.structured(name)} -o out.tsv"
+    return Race(command, f"{command} --pcs 0")
+
+
 # The job, its race, and how many times faster it must be.
 RACES: list[tuple[str, Callable[[], Race], float | None]] = [
     ("`assoc`, paper", lambda: glm("paper"), 20),
@@ -165,6 +195,13 @@ RACES: list[tuple[str, Callable[[], Race], float | None]] = [
     ("`score --pfile`, 1,000 variants, imputed-dense", lambda: score_imputed("imputed-dense", False, "thousand"), None),
     ("`assoc --pfile --covar`, imputed-mid", glm_imputed, 8),
     ("`assoc --bgen --covar`, imputed-mid", lambda: glm_imputed(True), 8),
+    ("`pca`, peoples", lambda: components("peoples"), 10),
+    ("`pca`, peoples-large", lambda: components("peoples-large"), 10),
+    ("`split --relatives`, kin", relatives, 20),
+    *(
+        (f"`assoc` with its check, {name}", partial(check, name), 1 / 1.15)
+        for name in ("usual", "paper", "bank", "tall", "peoples")
+    ),
     ("`weights --clump`, all variants, linked", clump, 2),
     ("`simulate`, paper, per genotype", simulate, 5),
     ("`forward-roc`, wtccc", forward_roc, 1),
@@ -176,8 +213,11 @@ RACES: list[tuple[str, Callable[[], Race], float | None]] = [
 
 def _peer_name(command: str) -> str:
     words = command.split()
-    flag = next((word for word in words if word in ("--glm", "--model", "--score", "--clump", "--simulate")), None)
-    return f"`{words[0]} {flag}{' cc-residualize' * ('cc-residualize' in words)}`" if flag else "`import numpy`"
+    flags = ("--glm", "--model", "--score", "--clump", "--simulate", "--pca", "--make-king-table", "--pcs")
+    if (flag := next((word for word in words if word in flags), None)) is None:
+        return "`import numpy`"
+    modifiers = [word for word in words[words.index(flag) :] if word in ("cc-residualize", "approx", "0")]
+    return f"`{' '.join([words[0], flag, *modifiers])}`"
 
 
 def run_races(chosen: Callable[[str], bool]) -> Iterator[str]:
@@ -191,7 +231,7 @@ def run_races(chosen: Callable[[str], bool]) -> Iterator[str]:
         except FileNotFoundError as reason:
             yield f"{job}: not run, since {reason}"
             continue
-        repeats = 21 if "--help" in race.ours else 3
+        repeats = 21 if "--help" in race.ours or race.peer.startswith("grisk") else 3
         run(race.ours)  # warms the page cache and the kernels' cache
         if race.peer not in peers or race.check:
             peers[race.peer] = measure(race.peer, repeats)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import run
+from tests.oracles import calls_of, children_of, drifted
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
@@ -51,6 +52,33 @@ def fileset(name: str) -> str:
         )
         people[[0, 1]][::2].to_csv(f"{name}.half.txt", sep=" ", header=False, index=False)
     return f"{name}.train"
+
+
+STRUCTURED = {"peoples": (6000, 50_000, 0), "peoples-large": (12_001, 100_003, 0), "kin": (20_000, 50_000, 1000)}
+
+
+def structured(name: str) -> str:
+    """Four populations of unequal sizes and a random trait. The last few people are children of the first."""
+    if not Path(f"{name}.fam").exists():
+        from bed_reader import create_bed
+
+        (people, variants, children), rng = STRUCTURED[name], np.random.default_rng(4)
+        groups, ids = np.searchsorted([0.5, 0.75, 0.9], np.arange(people) / people), [f"p{i}" for i in range(people)]
+        numbers = np.arange(variants)
+        properties = {
+            "fid": ids,
+            "iid": ids,
+            "pheno": rng.integers(1, 3, people).astype(str),
+            "sid": numbers.astype(str),
+        }
+        properties |= {"chromosome": (1 + numbers * 22 // variants).astype(str), "bp_position": 1000 * (numbers + 1)}
+        properties |= {"allele_1": ["A"] * variants, "allele_2": ["G"] * variants}
+        with create_bed(f"{name}.bed", people, variants, properties) as bed:
+            for frequencies in drifted(rng, variants, 0.02, 4).T.astype(np.float32):
+                calls = calls_of(rng, frequencies[groups])
+                calls[people - children :] = children_of(rng, calls[:children], calls[1 : children + 1])
+                bed.write(np.where(rng.random(people, np.float32) < 0.01, np.int8(-127), calls))
+    return name
 
 
 def made(path: str, command: str) -> str:

@@ -31,7 +31,12 @@ def make(prefix, calls, is_case=None, alleles=("G", "A"), spacing=1_000_000):
     """A fileset of variants v0, v1, ... whose first allele is also A1."""
     people, count = np.shape(calls)
     bim = pd.DataFrame(
-        {"CHROM": "1", "ID": [f"v{j}" for j in range(count)], "CM": 0, "POS": spacing * np.arange(1, count + 1)}
+        {
+            "CHROM": "1",
+            "ID": [f"v{j}" for j in range(count)],
+            "CM": 0,
+            "POS": min(spacing, 2 * 10**9 // count) * np.arange(1, count + 1),
+        }
     )
     bim["FIRST"], bim["SECOND"] = alleles
     ids = [f"p{i}" for i in range(people)]
@@ -199,10 +204,7 @@ def sibships(rng, frequency, families, size):
     return children_of(rng, fathers, mothers)
 
 
-def closed_colony(rng, frequency, families, size, generations=4):
-    """The same, whose parents come from as many families in each generation, so that nearly everyone is connected."""
-    calls = sibships(rng, frequency, families, size)
-    for _ in range(generations):
-        fathers, mothers = (calls[size * rng.permutation(families) + sex].repeat(size, axis=0) for sex in range(2))
-        calls = children_of(rng, fathers, mothers)
-    return calls
+def closed_colony(rng, frequency, families, size):
+    """The same, where each parent has two families. So a chain of half-siblings connects everyone."""
+    parents = calls_of(rng, np.tile(frequency, (families, 1))).repeat(size, axis=0)
+    return children_of(rng, parents, np.roll(parents, size, axis=0))

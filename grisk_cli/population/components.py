@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     pass
 
 _LEAST_MAF, _LEAST_PEOPLE, _REFITS = 0.05, 20, 2
+_UNEVEN = 0.025  # the error that inbreeding may add to a person's distance; admixture adds more, and is no excuse
 _WINDOW, _HEAVY = 20, 8  # markers in a row whose loadings are so many times the typical ones' are one linked stretch
 
 
@@ -83,9 +84,10 @@ class Axes:
         genotypes, spectrum = self.markers.genotypes, self.spectrum
         own = Located(genotypes, np.arange(len(self.markers)), np.zeros(len(self.markers), bool), self.frequency)
         explained = spectrum.variances[spectrum.real] @ spectrum.vectors[spectrum.real] ** 2
-        usual = np.median(own.distances()[0][self.among_sampled] - explained / 2)
-        distance, error = located.distances()
-        return distance - sum(real_scores**2) / 2 - max(usual, 0), error
+        (theirs, their_errors), (distance, error) = own.distances(), located.distances()
+        usual = max(np.median(theirs[self.among_sampled] - explained / 2), 0)
+        widest = np.maximum(1.5 * np.median(their_errors[self.among_sampled]) / located.called**0.5, _UNEVEN)
+        return distance - sum(real_scores**2) / 2 - usual, np.minimum(error, widest)
 
     def _inherited(self, located: Located, people: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """What these people share with fitted relatives was fitted too, and so has not shrunk."""

@@ -11,6 +11,7 @@ from grisk_cli.runtime.parallel import ordered_map, spans, tracked
 
 _LEAST_STRENGTH = 5  # choosing cases cannot make markers correlate so much, even for a wholly genetic disease
 _CLEAR = 1.15  # times the largest eigenvalue of noise
+_ALIKE = 0.6
 _TASKS = 64
 
 
@@ -19,6 +20,7 @@ class Spectrum:
     variances: np.ndarray  # eigenvalues, where a person's own variance is about 1
     vectors: np.ndarray  # (components, people), of length 1
     loadings: np.ndarray  # (components, markers), of length 1
+    agreement: np.ndarray  # the correlation of what the two halves of the genome add to each
     growth: np.ndarray  # how much further out a fitted person lies than the same person would if projected
     noise: float  # the largest eigenvalue that chance would give
 
@@ -28,9 +30,9 @@ class Spectrum:
 
     @property
     def real(self) -> np.ndarray:
-        """Which components are ancestry: clear even by the typical marker, so that no few loci can make one."""
+        """Which components are ancestry: clear even by the typical marker, and alike all over the genome."""
         typical = np.median(self.loadings**2, axis=1) * self.loadings.shape[1] / MEDIAN_CHI_SQUARE
-        return self.is_clear(self.variances * np.minimum(1.5 * typical, 1))
+        return self.is_clear(self.variances * np.minimum(1.5 * typical, 1)) & (self.agreement > _ALIKE)
 
 
 def _rest_of(values: np.ndarray, shares: np.ndarray, wanted: int) -> tuple[np.ndarray, float]:
@@ -51,10 +53,11 @@ def _rest_of(values: np.ndarray, shares: np.ndarray, wanted: int) -> tuple[np.nd
 def decompose(genotypes: Fileset, fitted: np.ndarray, frequency: np.ndarray, wanted: int, rounds: int) -> Spectrum:
     """Of the `fitted` people. The start is random, so its weight on each eigenvalue also samples the whole spectrum."""
     count, people, values = len(frequency), len(fitted), standard_values(frequency)
-    multiplier, tasks = Multiplier(genotypes, fitted), spans(count, max(-(-count // _TASKS), 512))
+    multiplier, tasks = Multiplier(genotypes, fitted), spans(count, -(-count // min(2 * (count // 1024 + 1), _TASKS)))
 
     def multiply(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        spread, products, total = multiplier.spread(vectors), [], np.zeros(vectors.shape)
+        """The markers' products with the vectors, and each half's covariance times them."""
+        spread, products, total = multiplier.spread(vectors), [], np.zeros((2, *vectors.shape))
 
         def of_task(task: slice) -> tuple[np.ndarray, np.ndarray]:
             own, sums = multiplier.there_and_back(
@@ -62,9 +65,9 @@ def decompose(genotypes: Fileset, fitted: np.ndarray, frequency: np.ndarray, wan
             )
             return own, sums.take(multiplier.places, axis=1)
 
-        for own, sums in ordered_map(of_task, tasks):
+        for number, (own, sums) in enumerate(ordered_map(of_task, tasks)):
             products.append(own)
-            total += sums
+            total[2 * number // len(tasks)] += sums
         return np.vstack(products), total / count
 
     width = min(max(16, wanted + 4), people)
@@ -77,7 +80,7 @@ def decompose(genotypes: Fileset, fitted: np.ndarray, frequency: np.ndarray, wan
             block = block[: len(basis) - used]
             block = np.linalg.qr((block - block @ basis[:used].T @ basis[:used]).T)[0].T
         new = slice(used, used := used + len(block))
-        basis[new], block = block, multiply(block)[1]
+        basis[new], block = block, multiply(block)[1].sum(axis=0)
         reduced[new, :used] = block @ basis[:used].T
         if used == len(basis):
             break
@@ -85,7 +88,13 @@ def decompose(genotypes: Fileset, fitted: np.ndarray, frequency: np.ndarray, wan
     variances, turns = np.maximum(variances[::-1], 1e-9), turns[:, ::-1]
     vectors = turns[:, :wanted].T @ basis
     vectors *= np.where((vectors**3).sum(axis=1) < 0, -1, 1)[:, None]  # the longer tail is positive
-    loadings = multiply(vectors)[0].T / np.sqrt(variances[:wanted, None] * count)
+    products, halves = multiply(vectors)
+    loadings = products.T / np.sqrt(variances[:wanted, None] * count)
+    agreement = halves.prod(axis=0).sum(axis=1) / np.sqrt((halves**2).sum(axis=2).prod(axis=0) + 1e-300)
     return Spectrum(
-        variances[:wanted], vectors, loadings, *_rest_of(variances, (turns[:width] ** 2).sum(axis=0) + 1e-12, wanted)
+        variances[:wanted],
+        vectors,
+        loadings,
+        agreement,
+        *_rest_of(variances, (turns[:width] ** 2).sum(axis=0) + 1e-12, wanted),
     )

@@ -20,6 +20,7 @@ from grisk_cli.runtime.notes import quietly
 log = logging.getLogger(__name__)
 
 _MOST_LEVERAGE = 0.25  # above this, fewer than four of the others are like a person
+_LEAST_PEOPLE = 20
 _MODEL_MARKERS, _LEAST_MAF = 8192, 0.1
 
 
@@ -57,6 +58,7 @@ def ancestry_among(fileset: Fileset, reference: Fileset | None, pcs: int | None)
     genome, where = fileset.genome(), "the reference" if reference else "the others"
     basis, match = (genome, None) if reference is None else shared_with(reference.genome(), genome)
     axes = fit_axes(basis, max(pcs or 0, TESTED), QUICK) if reference or pcs else quick_axes(fileset)
+    axes = axes if len(basis.people) >= _LEAST_PEOPLE else None
     if pcs and (axes is None or len(axes.fitted) < 10 * pcs):
         raise GriskError(
             f"{basis.name} has too few unrelated people or common variants for {option('pcs', pcs)}; lower it"
@@ -64,7 +66,8 @@ def ancestry_among(fileset: Fileset, reference: Fileset | None, pcs: int | None)
     if axes is None:
         say = log.warning if reference and len(reference.variants) >= 10 * LEAST_MARKERS else log.info
         say(
-            f"z and percentile do not allow for ancestry, which takes {LEAST_MARKERS} common, "
+            "z and percentile do not allow for ancestry, "
+            f"which takes {_LEAST_PEOPLE} people and {LEAST_MARKERS} common, "
             f"unlinked variants{' in both filesets' * bool(reference)}"
         )
         return None
@@ -73,16 +76,23 @@ def ancestry_among(fileset: Fileset, reference: Fileset | None, pcs: int | None)
     among = own if reference is None else axes.scores(axes.located(basis), chosen, own=True)
     far, unknown = is_far(*axes.beyond(located, own[axes.spectrum.real[chosen]])), np.isnan(located.called)
     usable = np.isfinite(among).all(axis=0) & (~far & ~unknown if reference is None else True)
-    own, among = _designs(own, among, usable)
-    far |= sum(own**2) / usable.sum() > _MOST_LEVERAGE
+    lone, lone_among = (sum(rows**2) / usable.sum() > _MOST_LEVERAGE for rows in _designs(own, among, usable))
+    far, before, usable = far | lone, among[:, usable].var(axis=1), usable & ~lone_among
+    if usable.sum() < _LEAST_PEOPLE:
+        raise GriskError(
+            f"only {usable.sum()} people of {basis.name} are of like ancestry, too few for z and percentile; "
+            f"{option('pcs', 0)} takes them all as one"
+        )
+    shared = axes.spectrum.is_clear(axes.spectrum.variances[chosen] * among[:, usable].var(axis=1) / before) | bool(pcs)
+    own, among = _designs(own[shared], among[shared], usable)
     remedy = f"give a {option('reference')} that has people like them"
     warn_of_strangers(fileset.people, far, f"whose ancestry is far from that of {where}; {remedy}")
     warn_of_strangers(
         fileset.people, unknown, f"with too few calls to show their ancestry; {option('pcs', 0)} does without"
     )
-    if len(chosen):
+    if shared.any():
         log.info(
-            f"z and percentile allow for {counted(len(chosen), 'component')} of ancestry, "
+            f"z and percentile allow for {counted(shared.sum(), 'component')} of ancestry, "
             f"from {len(axes.markers):,} variants"
         )
     return Ancestry(np.where(far | unknown, np.nan, own), among, usable)

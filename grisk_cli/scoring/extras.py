@@ -49,13 +49,15 @@ class Job:
             warn_of_strangers(
                 people, self.unlike, f"{cause}; {remedy}, and grisk combine on people like them a calibration"
             )
+        others = self.panel or self.scores
+        stretches = others.by_stretch() if allowed and len(allowed.own) > 1 else None
         for number, (name, scores) in enumerate(zip(self.names, self.scores.columns, strict=True)):
             extras, line, alike = {}, None, np.where(self.unlike, np.nan, scores)
             if controls:
                 extras = standing(alike, controls)
             elif options.places_people:
-                both = self.comparable.columns[number], (self.panel or self.scores).columns[number]
-                extras = standing(*(beside_ancestry(*both, allowed) if allowed else both))
+                both = self.comparable.columns[number], others.columns[number]
+                extras = standing(*(beside_ancestry(*both, allowed, stretches) if allowed else both))
             if self.calibrations:
                 line = predictions(
                     extras["z"] if options.decision.or_per_sd else alike, self.calibrations[number], self.covariates

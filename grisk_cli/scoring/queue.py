@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
 from grisk_cli.data.models import Model, WeightModel
 from grisk_cli.data.people import Variable
+from grisk_cli.genotypes.coverage import magnitudes
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.match import Match
 from grisk_cli.genotypes.matching import Matcher
@@ -15,6 +17,8 @@ from grisk_cli.scoring.aligning import WeightAligner
 from grisk_cli.scoring.options import Scoring
 from grisk_cli.scoring.structured import structured_scores
 
+_HEAVIEST, _STRETCHES = 4096, 16
+
 
 @dataclass
 class Request:
@@ -22,6 +26,16 @@ class Request:
 
     terms: list[AlignedWeights]  # the matched variants
     columns: list[np.ndarray] = field(default_factory=list)
+    summed_by: Matcher | None = None  # if it is one plain sum
+
+    def by_stretch(self) -> np.ndarray | None:
+        """(stretches of the genome, people): what the heaviest variants in each add."""
+        if self.summed_by is None:
+            return None
+        terms, count = self.terms[0], len(self.summed_by.fileset.variants)
+        terms = terms[np.sort(np.argsort(-magnitudes(terms.weights), kind="stable")[:_HEAVIEST])]
+        ends = terms.rows.searchsorted(np.arange(_STRETCHES + 1) * count // _STRETCHES)
+        return np.array(add_up(self.summed_by, [terms[slice(*part)] for part in pairwise(ends)])) / terms.scale
 
 
 class ScoreQueue:
@@ -43,7 +57,7 @@ class ScoreQueue:
         if options.nested:
             segments = [aligner.build(start, stop) for start, stop in zip([0, *sizes], sizes, strict=False)]
             return Request(segments, list(running_scores(self.matcher, segments)))
-        self._waiting.append(Request([aligner.build()]))
+        self._waiting.append(Request([aligner.build()], summed_by=self.matcher))
         return self._waiting[-1]
 
     def run(self) -> None:

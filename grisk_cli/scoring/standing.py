@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 
 from grisk_cli.scoring.ancestry import Ancestry
-from grisk_cli.stats.units import standard_deviation, unit_of, unitless
+from grisk_cli.stats.units import standard_deviation
 
 
 def standing(scores: np.ndarray, among: np.ndarray | NormalDist) -> dict[str, np.ndarray]:
@@ -31,24 +31,40 @@ def _line(coefficients: np.ndarray, design: np.ndarray) -> np.ndarray:
     return np.asarray(sum(coefficients[:, None] * design))
 
 
-def beside_ancestry(scores: np.ndarray, among: np.ndarray, ancestry: Ancestry) -> tuple[np.ndarray, np.ndarray]:
+def _mosaic(stretches: np.ndarray, design: np.ndarray) -> np.ndarray:
+    """(stretches, components): how much more than the whole genome's each stretch's score follows each component."""
+    slopes = stretches @ design[1:].T / design.shape[1]
+    return slopes - slopes.mean(axis=0)
+
+
+def beside_ancestry(
+    scores: np.ndarray, among: np.ndarray, ancestry: Ancestry, stretches: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Both sets of scores, less the mean and over the SD of people of the same ancestry.
 
-    Mean and variance are each a line in the components, as they are in the shares of an admixed person's ancestries.
+    The mean is a line in the components, as it is in the shares of an admixed person's ancestries. So is the variance,
+    but for one more part: which ancestry each of the `stretches` of the score comes from is chance. That part is 0 for
+    anyone of a single ancestry, and is a line less a known square, so it needs no admixed people to be fitted.
     """
     design, among = ancestry.among[:, ancestry.usable], among[ancestry.usable]
     if len(design) == 1 or among.min() == among.max():
         return scores * ancestry.own[0], among
-    scores, among = scores / unit_of(among), unitless(among)
     mean = design @ among / len(among)
-    squares = (among - _line(mean, design)) ** 2
-    squares, variance = squares / max(squares.mean(), 1e-300), np.eye(len(design))[0]
+    unit = standard_deviation(among - _line(mean, design)) or 1.0
+    slopes = () if stretches is None else _mosaic(stretches[:, ancestry.usable] / unit, design)
     prior = _STEADYING * np.diag(np.arange(len(design)) > 0)
+
+    def square(rows: np.ndarray) -> np.ndarray:
+        return sum((_line(own, rows[1:]) ** 2 / 2 for own in slopes), np.zeros(rows.shape[1]))
+
+    known = square(design)
+    flat = np.eye(len(design))[0] + design @ known / len(among)
+    variance, squares = flat, ((among - _line(mean, design)) / unit) ** 2 + known
     for _ in range(8):
-        weighted = design / np.maximum(_line(variance, design), _LEAST_VARIANCE) ** 2
-        variance = np.linalg.solve(weighted @ design.T + prior, weighted @ squares)
+        weighted = design / np.maximum(_line(variance, design) - known, 2 * _LEAST_VARIANCE) ** 2
+        variance = (variance + np.linalg.solve(weighted @ design.T + prior, weighted @ squares + prior @ flat)) / 2
     own, theirs = (
-        (values - _line(mean, rows)) / np.sqrt(np.maximum(_line(variance, rows), _LEAST_VARIANCE))
+        (values - _line(mean, rows)) / unit / np.sqrt(np.maximum(_line(variance, rows) - square(rows), _LEAST_VARIANCE))
         for values, rows in ((scores, ancestry.own), (among, design))
     )
     return own, theirs

@@ -31,6 +31,7 @@ class Evidence:
 
     slope: float = 0.0
     z: float = 0.0
+    design_effect: float = 1.0  # how much relatives widen its variance
 
 
 def evidence_for(
@@ -52,12 +53,15 @@ def evidence_for(
         if trait.binary
         else len(scores) * np.log(null.deviance / max(full.deviance, 1e-300))
     )
+    widening = 1.0
     if len(links):
         terms, own = np.zeros(len(trait.values)), unexplained(scores, basis)[0] * unexplained(outcome, basis)[0]
         terms[trait.known] = own - own.mean()
-        gain /= design_effect(terms, links)
+        widening = design_effect(terms, links)
     return Evidence(
-        float(full.coefficients[-1]) * unit / spread, math.copysign(max(gain, 0) ** 0.5, full.coefficients[-1])
+        float(full.coefficients[-1]) * unit / spread,
+        math.copysign(max(gain / widening, 0) ** 0.5, full.coefficients[-1]),
+        widening,
     )
 
 

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from grisk_cli.data.people import Trait
 from grisk_cli.methods.training import Training
 from grisk_cli.population.relatives import relatives_in
 from grisk_cli.stats.covariates import covariate_basis
 from grisk_cli.stats.resampling import clear_z
 from grisk_cli.stats.risk import evidence_for
+from grisk_cli.stats.roc import Z_95, Roc
 from grisk_cli.stats.stacking import Stacking
 from grisk_cli.tuning.table import METHODS
 from grisk_cli.tuning.trials import Setting, Trial, accuracy_of, pooled_scores, training_spread
@@ -43,11 +45,10 @@ def choose(trials: dict[Setting, list[Trial]], held_sets: np.ndarray, everyone: 
         correlations = stacking.correlations(people)
         return stacking.fit(people, [int(np.where(names == name, correlations, -2).argmax()) for name in summable])
 
+    links = relatives_in(fileset).links
     rules = [stack, single] if len(summable) > 1 else [single]
     judged = [sum(held * (rule(trait.known & ~held) @ stacking.scores) for held in held_sets) for rule in rules]
-    evidence = [
-        evidence_for(np.asarray(held_out), trait, covariates, relatives_in(fileset).links) for held_out in judged
-    ]
+    evidence = [evidence_for(np.asarray(held_out), trait, covariates, links) for held_out in judged]
     # Among close methods the stack varies less than one does, and is kept unless it is clearly behind. Beside a method
     # that is far ahead the others mostly add noise, so there it must clearly win.
     overall = stacking.correlations(trait.known) * trait.known.sum() ** 0.5
@@ -73,11 +74,24 @@ def choose(trials: dict[Setting, list[Trial]], held_sets: np.ndarray, everyone: 
         for fold in range(len(held_sets))
     ]
     accuracy = float(values.mean()) if slope else 0.5 * trait.binary
+    error = float(values.std(ddof=1) / len(values) ** 0.5)
+    if len(links):  # a few folds of whole families are a poor guide by themselves
+        error = max(
+            error,
+            _error_if_unrelated(np.asarray(judged[winner]), trait, accuracy) * evidence[winner].design_effect ** 0.5,
+        )
     return Verdict(
         used,
         factors @ scores,
         training_spread(sums, held_sets, trait),
         slope,
         accuracy,
-        float(values.std(ddof=1) / len(values) ** 0.5),
+        error,
     )
+
+
+def _error_if_unrelated(held_out: np.ndarray, trait: Trait, accuracy: float) -> float:
+    if not trait.binary:
+        return float((1 - accuracy**2) / trait.known.sum() ** 0.5)
+    low, high = Roc.of(held_out[trait.known], trait.values[trait.known] == 1).interval()
+    return (high - low) / 2 / Z_95

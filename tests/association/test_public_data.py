@@ -41,7 +41,7 @@ def test_counts_and_fits_equal_plink(name):
     plink(f"plink1.9 --bfile {SHARED / name} --keep-allele-order --allow-no-sex --make-bed --out sorted")
     plink("plink1.9 --bfile sorted --allow-no-sex --model --cell 0 --out counts")
     plink("plink2 --bfile sorted --glm allow-no-covars hide-covar --out glm")
-    ours = grisk(f"assoc --bfile {SHARED / name}").table.set_index("ID", drop=False)
+    ours = grisk(f"assoc --bfile {SHARED / name} --pcs 0").table.set_index("ID", drop=False)
     autosomal = ours[ours.CHROM != "X"]
     assert np.array_equal(autosomal[list(COUNTS)], plink_counts(autosomal, "counts.model"))
     assert_agrees(

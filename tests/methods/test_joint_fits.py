@@ -94,7 +94,7 @@ def test_joint_finds_nothing_where_ancestry_explains_the_trait():
         "t.tsv", sep="\t", index=False
     )
     command, gaps = f"weights --scheme joint --bfile {folder}/exercise --pheno t.tsv --pheno-name y", []
-    for option in ("", f"--covar {folder}/covariates.tsv"):
+    for option in ("--pcs 0", "--pcs 2"):
         scores = grisk(f"score --bfile {folder}/exercise", grisk(f"{command} {option}").out).table.SCORE
         gaps.append(abs(scores[people.stratum == "CEU"].mean() - scores[people.stratum != "CEU"].mean()))
     assert gaps[0] > 0.8 and gaps[1] < 0.1  # the true gap in liability is 1.05
@@ -152,5 +152,5 @@ def test_tune_is_not_fooled_by_a_covariate():
     north = np.arange(1200) < 600
     calls = np.where(north[:, None], random_calls(rng, 1200, 300), random_calls(rng, 1200, 300))
     make("set", calls, rng.random(1200) < np.where(north, 0.7, 0.3))
-    assert "no model predicts" not in grisk("tune --bfile set").err
+    assert "no model predicts" not in grisk("tune --bfile set --pcs 0").err
     assert "no model predicts" in grisk(f"tune --bfile set --covar {write_people('c.tsv', north=1 * north)}").err

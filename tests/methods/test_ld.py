@@ -218,7 +218,7 @@ def test_a_scan_that_follows_the_ancestry_of_a_mixed_panel_is_refused():
     fileset = api.open_fileset(make("mixed", calls))
     trait = api.Trait("y", 0.3 * north + 0.3 * calls[:, 5] + rng.normal(size=1500), False)
     with pytest.raises(api.GriskError, match="main axis of ancestry"):
-        api.make_weights(api.associate(fileset, trait), api.Choice(), fileset=fileset)
+        api.make_weights(api.associate(fileset, trait, pcs=0), api.Choice(), fileset=fileset)
     adjusted = api.associate(fileset, trait, [api.Variable("north", 1.0 * north)])
     assert api.make_weights(adjusted, api.Choice(), fileset=fileset).variants.name(0) == "v5"
 
