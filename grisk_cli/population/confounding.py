@@ -8,27 +8,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grisk_cli.data.copies import allele_frequency
 from grisk_cli.data.people import Trait, Variable
 from grisk_cli.errors import GriskError, counted, option
 from grisk_cli.genotypes.fileset import Fileset
-from grisk_cli.kernels.formulas import MEDIAN_CHI_SQUARE
 from grisk_cli.population.components import QUICK, Axes, fit_axes
-from grisk_cli.population.markers import LEAST_MARKERS, Multiplier, is_common, spaced, standard_values
+from grisk_cli.population.markers import LEAST_MARKERS
 from grisk_cli.population.pca import pca
+from grisk_cli.population.suspicion import NOTABLE, is_suspect
 from grisk_cli.rules import checked
 from grisk_cli.runtime.notes import quietly
-from grisk_cli.runtime.parallel import ordered_map
 from grisk_cli.stats.covariates import complete_cases, covariate_basis, require_study, unexplained
 from grisk_cli.stats.regression import fit_logistic, logit
 
 log = logging.getLogger(__name__)
 
-_LEAST_PEOPLE, _LEAST_MAF = 30, 0.02
-_SUSPECT = 3.1  # the z of the screen
-_STRONG = 4.0  # no locus counts for more than this z
+_LEAST_PEOPLE = 30
 _CHANCE = 0.001  # that a trait which has nothing to do with ancestry is found to follow it
-_HARMLESS, _NOTABLE = 0.01, 0.25  # additions to the inflation factor
+_HARMLESS = 0.01  # as an addition to the inflation factor
 TESTED, USUAL = 20, 10  # components
 
 
@@ -44,44 +40,6 @@ class Finding:
         return self.evidence > -math.log10(_CHANCE) and self.inflation > _HARMLESS
 
 
-def _is_suspect(fileset: Fileset, known: np.ndarray, basis: np.ndarray, residual: np.ndarray) -> bool:
-    """A screen in one small pass. Each half of the genome gives a score for the trait.
-
-    Loci that truly matter make the two agree only through the trait, but ancestry makes them agree among people with
-    the same trait too. Where ancestry is the trait, the markers instead explain more of it than any cause could.
-    """
-    people, count = len(residual), len(fileset.variants)
-    wanted = max(min(200_000_000 // fileset.width, 3000, max(count // 16, 20_000_000 // fileset.width)), 400)
-    if len(rows := spaced(fileset, wanted, _LEAST_MAF)) < LEAST_MARKERS:
-        return False
-    multiplier, members = Multiplier(fileset, known), fileset.subsets(known[None])
-    spread = multiplier.spread(residual[None] / people**0.5)
-
-    def of_task(own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        counts = members.count(block := fileset.read(np.sort(own)))[:, 0]
-        common = is_common(counts, _LEAST_MAF)
-        z, score = multiplier.there_and_back(block, standard_values(allele_frequency(counts) * common), spread, _STRONG)
-        return z[common, 0], score[0]
-
-    tasks = np.array_split(rows, 17)
-    del tasks[8]  # so that the halves are not linked
-    found = list(ordered_map(of_task, tasks))
-    if len(z := np.concatenate([own for own, _ in found])) < 0.75 * LEAST_MARKERS:
-        return False
-    both, sizes = np.vstack([basis, residual]), np.sort(np.abs(z))
-    halves = [
-        unexplained(np.sum([score for _, score in half], axis=0)[multiplier.places].astype(float), both)[0]
-        for half in (found[:8], found[8:])
-    ]
-    agreement, median = min(halves[0] @ halves[1] / people, 0.9999), sizes[len(z) // 2]
-    if agreement * (people - len(both)) ** 0.5 < _SUSPECT:
-        picked = sizes[len(z) // 20] > 0.4 * median  # for their association, as a scan's are not
-        return not picked and (median**2 / MEDIAN_CHI_SQUARE - 1 - 8 / len(z) ** 0.5) * len(z) / people > 1
-    inflation = np.mean(sizes.clip(0, _STRONG) ** 2) - 1 + 3 * (2 / len(z)) ** 0.5  # at most
-    chi_square = inflation**2 / (1 + inflation) * len(z) / 2 * (1 - agreement) / agreement  # of the trait on ancestry
-    return bool(chi_square > 6 or inflation > _NOTABLE)
-
-
 def quick_axes(fileset: Fileset) -> Axes | None:
     return fileset.once("axes", lambda: fit_axes(fileset.genome(), TESTED, QUICK))
 
@@ -93,7 +51,7 @@ def ancestry_in(fileset: Fileset, trait: Trait, covariates: Sequence[Variable] =
         return Finding()
     basis = covariate_basis(covariates, known, report=False)
     residual, left = unexplained(trait.values[known], basis)
-    if left < 1e-8 or known.sum() < len(basis) + _LEAST_PEOPLE - 1 or not _is_suspect(genome, known, basis, residual):
+    if left < 1e-8 or known.sum() < len(basis) + _LEAST_PEOPLE - 1 or not is_suspect(genome, known, basis, residual):
         return Finding()
     if (axes := quick_axes(fileset)) is None or not len(real := np.flatnonzero(axes.spectrum.real)):
         return Finding()
@@ -128,7 +86,7 @@ def _needed(fileset: Fileset, trait: Trait, covariates: Sequence[Variable], adju
     found = ancestry_in(fileset, trait, covariates)
     remedy = option("pcs", max(USUAL, found.needed))
     if not found.is_clear:
-        if found.inflation > _NOTABLE:
+        if found.inflation > NOTABLE:
             log.warning(
                 f"trait {trait.name} differs by ancestry no more than chance allows, "
                 f"but that alone adds about {found.inflation:.1f} to the inflation factor; {remedy} removes it"

@@ -9,9 +9,10 @@ from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.ploidy import is_autosomal
 from grisk_cli.kernels.decoding import decode
 from grisk_cli.runtime.parallel import ordered_map, spans
+from grisk_cli.runtime.resources import recycle_blocks
 
 LEAST_MARKERS = 200  # fewer show nothing of one person's ancestry
-_PROBE = 128  # variants that show what share of them is common
+_PROBE = 96  # variants that show what share of them is common
 _NEIGHBOURS, _MOST_R2 = 100, 0.2
 _TILE_CELLS = 1 << 20  # decoded at a time
 
@@ -95,6 +96,7 @@ class Multiplier:
     """Matrix products with a fileset's standardised genotypes. People lie in the kernel's order."""
 
     def __init__(self, fileset: Fileset, people: np.ndarray) -> None:
+        recycle_blocks()
         columns, self._bytes = fileset.columns[people], fileset.row_bytes
         self.places = columns % 4 * self._bytes + columns // 4
 
@@ -108,7 +110,7 @@ class Multiplier:
         self, block: np.ndarray, values: np.ndarray, spread: np.ndarray, most: float = np.inf
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each variant's products with the vectors; and everyone's sums with those, cut off at `most`, as weights."""
-        size = int(np.clip(_TILE_CELLS // (4 * self._bytes), 8, 256))
+        size = int(np.clip(_TILE_CELLS // (4 * self._bytes), min(2 * len(spread), 16), 256))
         tile, values = np.empty((size, 4, self._bytes), np.float32), values.astype(np.float32)
         products, sums = np.empty((len(block), len(spread)), np.float32), np.zeros_like(spread)
         for part in spans(len(block), size):
