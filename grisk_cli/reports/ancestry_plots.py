@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from grisk_cli.population.pca import Components
-from grisk_cli.reports.figures import COLOURS, GREY, new_figure
+from grisk_cli.reports.figures import COLOURS, new_figure
 
 
 def components_figure(components: Components) -> Figure:
@@ -16,7 +16,8 @@ def components_figure(components: Components) -> Figure:
     *panels, scree = figure.subplots(1, len(pairs) + 1)
     sets = [(components.scores, COLOURS[0], "o", "These people")]
     if components.reference is not None:
-        sets.insert(0, (components.reference, GREY, "x", "The reference"))
+        sets.append((components.reference, COLOURS[5], "x", "The reference"))
+    sets.sort(key=lambda one: -one[0].shape[1])  # the fewer on top
     for axes, pair in zip(panels, pairs, strict=True):
         for scores, colour, marker, label in sets:
             points = scores[list(pair)] if count > 1 else [scores[0], np.arange(1, scores.shape[1] + 1)]

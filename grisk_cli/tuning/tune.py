@@ -29,6 +29,7 @@ from grisk_cli.scoring.scorer import Scorer
 from grisk_cli.stats.covariates import complete_cases, covariate_basis
 from grisk_cli.tuning.choosing import choose
 from grisk_cli.tuning.controls import calibrated
+from grisk_cli.tuning.drift import without_drift
 from grisk_cli.tuning.fitting import fit_model, function_named
 from grisk_cli.tuning.summing import summed_model
 from grisk_cli.tuning.table import METHODS, TUNED_BY_DEFAULT, Method, Needs
@@ -91,6 +92,7 @@ def tune(
     with only_notes_from(logging.WARNING):
         model = _refitted(replace(everyone, effort=_FINAL_EFFORT), verdict.factors, curve)
     with quietly():
+        model = without_drift(model, everyone, bool(verdict.slope))
         final = Trial.of(model, fileset).scores
     calibration = held_out_calibration_of(final, verdict.pooled, verdict.spread, verdict.slope, trait, covariates)
     chosen = {

@@ -76,6 +76,8 @@ def test_tune_adjusts_by_itself_and_its_model_needs_no_components(study, caplog)
     fileset, rng = api.open_fileset(study), np.random.default_rng(2)
     nothing = api.tune(fileset, api.Trait("y", rng.random(1000) < 0.25 + 0.5 * NORTH), methods=["additive"])
     assert nothing.chosen["CV_AUC"] == 0.5 and "adjusting for 1 principal component" in caplog.text
+    scores = api.score(nothing.model, fileset).columns["SCORE"]
+    assert abs(scores[NORTH == 1].mean() - scores[NORTH == 0].mean()) <= 0.05 * scores.std()
     model = api.tune(fileset, trait := api.fam_trait(fileset), methods=["additive"]).model
     options = api.Scoring(add=["probability"], decision=api.Decision("study"), in_sample=True)
     chances = api.score(model, fileset, options).columns["SCORE:probability"]
