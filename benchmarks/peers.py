@@ -1,5 +1,7 @@
 """grisk beside PLINK. Where both compute the same thing, the numbers are compared before the time counts."""
 
+import importlib.util
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,6 +17,7 @@ from tests.driving import read_table
 from tests.oracles import beside_glm, plink_counts
 
 PLINK = f"--threads {THREADS} --out peer"
+_ADJUSTED = "assoc --covar {0}.people.tsv --covar-name C1-C10"
 IMPUTED = {  # people, variants, and whether there are dosages
     "imputed": (50_000, 10_000, True),
     "imputed-large": (50_000, 100_000, True),
@@ -154,6 +157,51 @@ def relatives() -> Race:
     return Race(f"grisk split --bfile {prefix} --relatives out.tsv --out out", peer, same_pairs)
 
 
+def gnomon(models: int) -> Race:
+    if not importlib.util.find_spec("gnomon"):
+        raise FileNotFoundError("gnomon-pgs is not installed")
+    prefix, (ours, theirs) = sets.fileset("biobank"), sets.gnomon_scores("biobank", models)
+
+    def same_sums() -> None:
+        found = read_table(next(Path().glob("peer.set*.sscore"))).filter(regex="_AVG$")
+        assert np.allclose(
+            np.corrcoef(read_table(Path("out.tsv")).iloc[:, 3:].T, found[sorted(found)].T).diagonal(models),
+            1,
+            atol=0.01,
+        )
+
+    link = f"for end in bed bim fam; do ln -s {prefix}.$end peer.set.$end; done"
+    call = f"import gnomon; gnomon.score('{theirs}', 'peer.set')"
+    peer = f"gnomon() {{ {link}; RAYON_NUM_THREADS={THREADS} {sys.executable} -c {shlex.quote(call)}; }}; gnomon"
+    return Race(f"grisk score {ours} --bfile {prefix} -o out.tsv", f"bash -c {shlex.quote(peer)}", same_sums)
+
+
+def against_ourselves(ours: str, peer: str, name: str) -> Race:
+    """In the two commands, {0} is the set's name."""
+    sets.fileset(name)
+    return Race(*(f"grisk {command.format(name)} --bfile {name}.train -o out.tsv" for command in (ours, peer)))
+
+
+def padded() -> Race:
+    options = "--top 45 -o out.tsv"
+    if not Path("padded.txt").exists():
+        table = read_table(Path(sets.statistics("paper")))[
+            ["CHROM", "ID", "POS", "A1", "A2", "N", "BETA", "SE", "P"]
+        ].rename(columns={"ID": "SNP"})
+        table.to_csv("plain.txt", sep=" ", index=False)
+        Path("padded.txt").write_text(table.to_string(index=False, float_format="%.7g") + "\n")
+    return Race(f"grisk weights padded.txt {options}", f"grisk weights plain.txt {options}")
+
+
+def cold() -> Race:
+    prefix = sets.fileset("paper")
+    pipe = f"grisk assoc --bfile {prefix} | grisk weights --top 45 | grisk score --bfile {prefix} --in-sample"
+    pipe += " | grisk evaluate -o out.tsv"
+    return Race(
+        pipe.replace("grisk", "env NUMBA_CACHE_DIR=out.cache grisk"), f"grisk assoc --bfile {prefix} -o out.tsv"
+    )
+
+
 def check(name: str) -> Race:
     command = f"grisk assoc --bfile {sets.fileset(name) if name in sets.SHAPES else sets.structured(name)} -o out.tsv"
     return Race(command, f"{command} --pcs 0")
@@ -166,6 +214,7 @@ RACES: list[tuple[str, Callable[[], Race], float | None]] = [
     ("`assoc`, bank", lambda: counts("bank"), 1),
     ("`assoc --keep` half, bank", lambda: counts("bank", "--keep bank.half.txt"), None),
     ("`assoc`, tall", lambda: counts("tall"), None),
+    ("`assoc`, crowd", lambda: counts("crowd"), 1),
     ("`assoc`, wide", lambda: counts("wide"), None),
     ("`assoc --covar`, mid", lambda: glm("mid", 10), 12),
     ("`assoc --covar`, mid", lambda: glm("mid", 10, modifier="cc-residualize"), 4),
@@ -178,6 +227,8 @@ RACES: list[tuple[str, Callable[[], Race], float | None]] = [
     ("`score`, all variants, tall", lambda: score("tall"), None),
     ("`score`, all variants, wide", lambda: score("wide"), None),
     ("`score`, all variants, bank", lambda: score("bank"), 8),
+    ("`score`, all variants, biobank", lambda: gnomon(1), 3),
+    ("`score`, 16 models, biobank", lambda: gnomon(16), 8),
     ("`score --nested 1:200` into `evaluate`, bank", nested, 1),
     ("`score`, 20 models, bank", lambda: score("bank", sets.random_scores("bank", "twenty", 100_000, 20), 20), 2),
     (
@@ -207,6 +258,19 @@ RACES: list[tuple[str, Callable[[], Race], float | None]] = [
     ("`forward-roc`, wtccc", forward_roc, 1),
     ("`forward-roc --path`, all ten steps, wtccc", lambda: forward_roc("--path out.steps"), 1),
     ("`forward-roc`, 1,000 `roc-1` replicates in process", replicates, 1),
+    (
+        "`assoc --covar --genotypic`, mid",
+        lambda: against_ourselves(f"{_ADJUSTED} --genotypic", _ADJUSTED, "mid"),
+        1 / 4,
+    ),
+    (
+        "`assoc --covar --genotypic`, rare",
+        lambda: against_ourselves(f"{_ADJUSTED} --genotypic", _ADJUSTED, "rare"),
+        1 / 4,
+    ),
+    ("`tune`, paper", lambda: against_ourselves("tune", "assoc", "paper"), 1 / 60),
+    ("`weights`, a padded table, paper", padded, None),
+    ("The README's first pipe, cold, paper", cold, 1 / 10),
     ("`grisk --help`", lambda: Race("grisk --help", f"{sys.executable} -c 'import numpy'"), 1 / 1.5),
 ]
 
@@ -215,9 +279,25 @@ def _peer_name(command: str) -> str:
     words = command.split()
     flags = ("--glm", "--model", "--score", "--clump", "--simulate", "--pca", "--make-king-table", "--pcs")
     if (flag := next((word for word in words if word in flags), None)) is None:
-        return "`import numpy`"
+        if words[0] == "grisk":
+            return f"`grisk {words[1]}{' --covar' * ('--covar' in words)}`"
+        return "gnomon" if "gnomon" in command else "`import numpy`"
     modifiers = [word for word in words[words.index(flag) :] if word in ("cc-residualize", "approx", "0")]
     return f"`{' '.join([words[0], flag, *modifiers])}`"
+
+
+def _most_megabytes(job: str, peer: Cost) -> float:
+    """The joint fit holds the genotypes."""
+    return (
+        peer.megabytes
+        if "dense" in job
+        else 600 + (Path("paper.train.bed").stat().st_size / 1e6 if "tune" in job else 0)
+    )
+
+
+def times(ratio: float) -> str:
+    """A fraction where we are the slower."""
+    return f"{ratio:.3g}" if ratio >= 1 else f"1/{1 / ratio:.3g}"
 
 
 def run_races(chosen: Callable[[str], bool]) -> Iterator[str]:
@@ -231,7 +311,7 @@ def run_races(chosen: Callable[[str], bool]) -> Iterator[str]:
         except FileNotFoundError as reason:
             yield f"{job}: not run, since {reason}"
             continue
-        repeats = 21 if "--help" in race.ours or race.peer.startswith("grisk") else 3
+        repeats = 21 if "--help" in race.ours or race.peer.endswith("--pcs 0") else 3
         run(race.ours)  # warms the page cache and the kernels' cache
         if race.peer not in peers or race.check:
             peers[race.peer] = measure(race.peer, repeats)
@@ -240,10 +320,10 @@ def run_races(chosen: Callable[[str], bool]) -> Iterator[str]:
         ours, peer = measure(race.ours, repeats), peers[race.peer]
         ratio = peer.seconds * race.work / ours.seconds
         costs = [(f"{cost.seconds:.3g}", f"{cost.megabytes:,.0f}") for cost in (ours, peer)]
-        print_row(job, *costs[0], _peer_name(race.peer), *costs[1], f"{ratio:.1f}", f"{target:.2g}" if target else "")
+        print_row(job, *costs[0], _peer_name(race.peer), *costs[1], times(ratio), times(target) if target else "")
         if target and ratio < target:
-            yield f"{job}: {ratio:.2f} times faster, for a target of {target:.2g}"
-        if ours.megabytes > (most := peer.megabytes if "dense" in job else 600):
+            yield f"{job}: {times(ratio)} times as fast, for a target of {times(target)}"
+        if "cold" not in job and ours.megabytes > (most := _most_megabytes(job, peer)):
             yield f"{job}: {ours.megabytes:.0f} MB, for a target of {most:.0f}"
     if chosen("60 models"):
         ours = measure(

@@ -21,6 +21,8 @@ SHAPES = {
     "short": (10_000, 10_000, 2_000, 0.01),
     "wtccc": (2938, 1860, 460_547, 0.01),
     "tall": (50_000, 450_001, 4_001, 0.1),
+    "crowd": (200_001, 200_002, 6_001, 0.01),
+    "biobank": (60_001, 60_002, 80_000, 0.01),
     "wide": (251, 252, 2_000_003, 0.002),
     "dense": (250, 250, 10_000_000, 0.01),
     "small": (301, 702, 2_003, 0.05),
@@ -114,6 +116,27 @@ def random_scores(name: str, path: str, variants: int, columns: int = 1, files: 
                 file,
                 csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none"),
             )
+    return paths
+
+
+def gnomon_scores(name: str, models: int) -> tuple[str, str]:
+    """The same weights of every variant, as a PLINK score file and in gnomon's own layout."""
+    paths = f"{name}.{models}.txt", f"{name}.{models}.gnomon.tsv"
+    if not Path(paths[1]).exists():
+        bim = pd.read_csv(f"{fileset(name)}.bim", sep="\t", header=None)
+        weights = pd.DataFrame(
+            np.random.default_rng(2).normal(0, 1e-3, (len(bim), models)).round(9),
+            columns=[f"W{number:02}" for number in range(models)],
+        )
+        pd.concat([bim[[1, 4]], weights], axis=1).to_csv(paths[0], sep="\t", index=False, header=False)
+        sites = pd.DataFrame(
+            {
+                "variant_id": bim[0].astype(str) + ":" + bim[3].astype(str),
+                "effect_allele": bim[4],
+                "other_allele": bim[5],
+            }
+        )
+        pd.concat([sites, weights], axis=1).to_csv(paths[1], sep="\t", index=False)
     return paths
 
 

@@ -1,6 +1,7 @@
 """Timing whole commands: wall clock, and peak memory from GNU time."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -52,8 +53,8 @@ def measure(command: str, repeats: int = 3) -> Cost:
     """The median time. Outputs, all named out.* or peer.*, are removed first so that no run pays for replacing them."""
     costs = []
     for _ in range(repeats):
-        for file in Path().glob("peer.*" if command.startswith("plink") else "out.*"):
-            file.unlink()
+        for file in Path().glob("peer.*" if command.startswith(("plink", "bash")) else "out.*"):
+            shutil.rmtree(file) if file.is_dir() else file.unlink()
         costs.append(run(command))
         if costs[0].seconds > SLOW:
             break

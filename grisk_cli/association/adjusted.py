@@ -4,17 +4,16 @@ import math
 
 import numpy as np
 
-from grisk_cli.data.copies import MISSING
+from grisk_cli.data.copies import MISSING, oriented
 from grisk_cli.data.people import Trait
 from grisk_cli.data.statistics import COLLINEAR, FIRTH, NO_CONVERGENCE, OK, TOO_FEW
 from grisk_cli.errors import GriskError
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.kernels import adjusted
 from grisk_cli.kernels.count_fits import separated, wald_neg_log10_p
-from grisk_cli.kernels.formulas import normal_neg_log10_p
 from grisk_cli.kernels.packing import unpack
 from grisk_cli.stats.covariates import independent_rows
-from grisk_cli.stats.regression import Fit, fit_linear, fit_logistic, fit_trait, sigmoid, student_neg_log10_p, wald_test
+from grisk_cli.stats.regression import Fit, fit_linear, fit_logistic, fit_trait, sigmoid, student_neg_log10_p
 from grisk_cli.stats.units import standard_deviation
 
 
@@ -112,27 +111,53 @@ class AdjustedFits:
         start = np.append(self._null.coefficients, np.zeros(len(codings))) if kept.all() else None
         return fit_logistic(design[kept], self._outcome[called], start, firth)
 
-    def genotypic(self, packed_row: np.ndarray, swapped: bool) -> tuple[float, float, float]:
-        """One and two copies of A1 against none, and -log10 P of the test of all genotypes seen."""
+    def genotypic(self, block: np.ndarray, counts: np.ndarray, todo: np.ndarray, swapped: np.ndarray) -> np.ndarray:
+        """Rows of the effects of one and two copies of A1 against none, and -log10 P of the test of all genotypes seen.
+
+        `counts` are (variants, 2, 3), by copies of the first allele.
+        """
+        from grisk_cli.kernels.genotypic import CERTAIN, fit_genotypic
+
+        pooled, rows = counts.sum(axis=1), np.arange(len(block))[:, None]
+        order, codings = np.argsort(-pooled, axis=1, kind="stable"), np.count_nonzero(pooled, axis=1) - 1
+        sides = (np.sign(counts[:, 0]) - np.sign(counts[:, 1])) * self._binary
+        starts = np.where(pooled > 0, CERTAIN * sides, np.nan)[rows, order]
+        usual = np.where(sides.any(axis=1), adjusted.FIRTH, adjusted.LOGISTIC) if self._binary else adjusted.LINEAR
+        todo, fits = todo & (codings > 0), np.full((len(block), 4), np.nan)
+        methods = usual * (todo & (starts[:, 0] == 0) & (not self._null.firth))
+        others, tiles = np.array([3, 2, 0])[order[:, 1:]], (self._tiles, self._by_person, self._per_person)
+        fit_genotypic(block, self._mask, methods, others, starts[:, 1:].copy(), *tiles, self._null.deviance, fits)
+        freedom = pooled.sum(axis=1) - len(self._basis) - codings
+        for row in np.flatnonzero(todo & np.isnan(fits).any(axis=1)):
+            fits[row], freedom[row] = self._genotypic_exactly(block[row], order[row, 1 : 1 + codings[row]])
+        effects = np.zeros((len(block), 3))
+        effects[rows, order[:, 1:]] = fits[:, :2] * self._unit
+        effects = oriented(np.where(pooled > 0, effects, np.nan), swapped)
+        evidence = _genotypic_evidence(fits[:, 2], fits[:, 3], codings, None if self._binary else freedom)
+        return np.vstack([(effects[:, 1:] - effects[:, :1]).T + 0 * evidence, evidence])
+
+    def _genotypic_exactly(self, packed_row: np.ndarray, others: np.ndarray) -> tuple[list[float], int]:
+        """A row as the kernel gives it, and the degrees of freedom that are left."""
         calls = unpack(packed_row[None], self._columns)[0]
-        copies = np.where(calls == MISSING, -1, 2 - calls.astype(int) if swapped else calls)
-        seen = [level for level in range(3) if (copies == level).any()]
-        if len(seen) < 2:  # its dosages vary, and its nearest genotypes do not
-            return math.nan, math.nan, math.nan
-        codings = np.array([copies == level for level in seen[1:]], float)
+        codings = 1.0 * (calls == others[:, None])
         full = self._fit_exactly(calls, codings)
         null = self._fit_exactly(calls, codings[:0]) if (calls == MISSING).any() else self._null
         if full is None or null is None or not (full.errors > 0).all():
-            return math.nan, math.nan, math.nan
-        effects = (
-            dict(zip(seen[1:], full.coefficients[-len(codings) :] * self._unit, strict=True)) if seen[0] == 0 else {}
+            return [math.nan] * 4, 0
+        effects = [*full.coefficients[-len(others) :], 0.0][:2]
+        return [*effects, null.deviance, full.deviance], int((calls != MISSING).sum()) - len(full.errors)
+
+
+def _genotypic_evidence(
+    null: np.ndarray, full: np.ndarray, codings: np.ndarray, freedom: np.ndarray | None
+) -> np.ndarray:
+    """From the deviances: the likelihood-ratio test; or with the degrees of `freedom` its exact form, the F test."""
+    gain = np.maximum(null - full, 0)
+    if freedom is None:
+        return np.where(codings == 2, gain / 2 / math.log(10), wald_neg_log10_p(np.sqrt(gain)))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(
+            codings == 2,
+            freedom / 2 * np.log10(1 + gain / full),
+            student_neg_log10_p(np.sqrt(gain / full * freedom), freedom),
         )
-        people = int((calls != MISSING).sum())
-        if self._binary:
-            gain = max(null.deviance - full.deviance, 0)
-            evidence = gain / 2 / math.log(10) if len(codings) == 2 else normal_neg_log10_p(math.sqrt(gain))
-        elif len(codings) == 2:  # the F test, which is this likelihood ratio's exact form
-            evidence = (people - len(full.errors)) / 2 * math.log10(max(null.deviance / full.deviance, 1))
-        else:
-            evidence = wald_test(full, people, binary=False)
-        return effects.get(1, math.nan), effects.get(2, math.nan), evidence

@@ -217,10 +217,9 @@ class Scan:
         }
         if ploidy == AUTOSOMAL and GENOTYPIC[0] in self._names and not self._from_counts:
             self.fileset.note_rounding()
-            results = np.full((len(block), len(GENOTYPIC)), np.nan)
-            for row in np.flatnonzero(status <= FIRTH):
-                results[row] = fits.genotypic(block[row], swapped[row])
-            values |= dict(zip(GENOTYPIC, results.T, strict=True))
+            values |= dict(
+                zip(GENOTYPIC, fits.genotypic(block, rows.counts[:, :2], status <= FIRTH, swapped), strict=True)
+            )
         return values
 
 
@@ -233,4 +232,4 @@ def associate(
     pcs: int | None = None,
 ) -> Statistics:
     """The whole statistics table, in memory."""
-    return Scan(fileset, trait, with_ancestry(fileset, trait, covariates, pcs), filters, genotypic).whole()
+    return Scan(fileset, trait, with_ancestry(fileset, trait, covariates, pcs, scans=True), filters, genotypic).whole()

@@ -59,7 +59,7 @@ def assoc(
     scan = Scan(
         fileset,
         inputs.trait,
-        with_ancestry(fileset, inputs.trait, inputs.covariates(fileset.people, inputs.trait), pcs),
+        with_ancestry(fileset, inputs.trait, inputs.covariates(fileset.people, inputs.trait), pcs, scans=True),
         Filters(maf, geno, hwe, min_info),
         genotypic,
     )

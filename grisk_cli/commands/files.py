@@ -1,6 +1,7 @@
 """Checks on a command's files, made before any work."""
 
 import os
+import select
 import sys
 from collections.abc import Sequence
 
@@ -57,3 +58,8 @@ def or_stdin(paths: Sequence[str], wanted: str) -> Sequence[str]:
     if len(set(paths)) < len(paths):
         raise GriskError(f"{next(path for path in paths if paths.count(path) > 1)} comes twice; give each file once")
     return paths or [STANDARD]
+
+
+def is_still_coming(paths: Sequence[str]) -> bool:
+    """Whether the input is a pipe that has nothing in it yet."""
+    return list(paths) == [STANDARD] and not select.select([0], [], [], 0)[0]

@@ -17,6 +17,7 @@ from grisk_cli.commands.score import score
 from grisk_cli.commands.simulate import simulate
 from grisk_cli.commands.split import split
 from grisk_cli.commands.tune import tune
+from grisk_cli.commands.warm_up import warm_up
 from grisk_cli.commands.weights import weights
 from grisk_cli.errors import GriskError, UsageError
 
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 @click.group(
-    commands=[pca, split, assoc, weights, nbc, forward_roc, tune, combine, score, evaluate, simulate],
+    commands=[pca, split, assoc, weights, nbc, forward_roc, tune, combine, score, evaluate, simulate, warm_up],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="grisk-cli", prog_name="grisk", message="%(prog)s %(version)s")

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import logging
 from typing import TYPE_CHECKING
 
 import click
@@ -10,6 +11,9 @@ from grisk_cli.rules import MOST_COMPONENTS
 
 if TYPE_CHECKING:
     from grisk_cli.commands.inputs import Inputs
+
+
+log = logging.getLogger(__name__)
 
 
 @click.command(short_help="Find principal components of ancestry.")
@@ -32,12 +36,15 @@ def pca(inputs: Inputs, pcs: int, markers: str | None, plot: str | None, out: st
       grisk pca --bfile study --plot ancestry.png -o components.tsv
       grisk pca --pfile 'biobank/chr*' --reference world --plot ancestry.png -o components.tsv
     """
+    from grisk_cli.data.texts import first_repeat
     from grisk_cli.formats.text.streams import write_text
     from grisk_cli.formats.text.writing import format_rows, write_table
     from grisk_cli.population import pca as analysis
 
     components = analysis.pca(inputs.fileset, pcs, inputs.reference_panel)
     if markers:
+        if first_repeat(components.variants.id) is not None:
+            log.warning("some markers have no ID or share one, so the list does not name them exactly")
         write_text(markers, [format_rows([components.variants.id])])
     if plot:
         from grisk_cli.reports.ancestry_plots import components_figure

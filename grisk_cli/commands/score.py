@@ -83,7 +83,7 @@ def score(
       grisk score model.tsv --bfile test --add probability --prevalence 0.05
       grisk score PGS*.txt.gz --bfile 'biobank/chr*' --add percentile -o scores.tsv.gz
     """
-    from grisk_cli.commands.files import or_stdin
+    from grisk_cli.commands.files import is_still_coming, or_stdin
     from grisk_cli.scoring.options import Decision, Scoring
 
     scoring = Scoring(decision=Decision(prevalence, loss_ratio or 1, threshold, or_per_sd), **chosen)
@@ -93,10 +93,12 @@ def score(
     from grisk_cli.formats.results.match_log import match_log_lines
     from grisk_cli.formats.results.scores import write_scores
     from grisk_cli.formats.text.streams import write_text
-    from grisk_cli.scoring.scorer import Scorer, warn_of_overlap
+    from grisk_cli.scoring.scorer import Scorer, rehearse, warn_of_overlap
 
     scorer = Scorer(fileset, scoring, inputs.trait_if_any("PHENO is NA"), inputs.reference_panel)
     traits = set()
+    if is_still_coming(paths):
+        rehearse(fileset)
 
     def add_models() -> Iterator[bytes]:
         for number, (name, model) in enumerate(read_models(*paths, columns=inputs.columns)):

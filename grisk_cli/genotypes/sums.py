@@ -95,7 +95,7 @@ class _Pass:
 
     def _add(self, task: slice) -> None:
         rows, fileset, everyone = self._rows[task], self._fileset, self._matcher.everyone
-        step = 1 if fileset.has_dosages else ROWS_PER_VISIT
+        step = 1 if fileset.has_dosages else ROWS_PER_VISIT * (1 if self._lanes == 1 else 4)
         parts = spans(len(rows), -(-fileset.block_rows // step) * step)
         read, held = fileset.dosages if fileset.has_dosages else fileset.read, list[np.ndarray]()
 

@@ -24,7 +24,7 @@ _F = np.float32
 
 
 @inline
-def _sigmoid(logit: np.float32) -> np.float32:
+def fast_sigmoid(logit: np.float32) -> np.float32:
     """With exp as a polynomial times a power of two, which vectorises."""
     x = min(max(-logit, _F(-30)), _F(30))
     power = np.floor(x * _F(1.442695041) + _F(0.5))
@@ -35,7 +35,7 @@ def _sigmoid(logit: np.float32) -> np.float32:
 
 
 @summing_kernel
-def _without_missing(
+def without_missing(
     block: np.ndarray, row: int, mask: np.ndarray, by_person: np.ndarray, factor: np.ndarray, score: np.ndarray
 ) -> float:
     """Take the people with a missing call out of the null fit, and return their squared residuals.
@@ -66,7 +66,7 @@ def _without_missing(
 
 
 @summing_kernel
-def _solve(factor: np.ndarray, right: np.ndarray, solution: np.ndarray) -> None:
+def solve_with(factor: np.ndarray, right: np.ndarray, solution: np.ndarray) -> None:
     for a in range(len(right)):
         value = right[a]
         for b in range(a):
@@ -79,11 +79,28 @@ def _solve(factor: np.ndarray, right: np.ndarray, solution: np.ndarray) -> None:
 
 
 @inline
-def _dot(left: np.ndarray, right: np.ndarray) -> float:
+def dot_of(left: np.ndarray, right: np.ndarray) -> float:
     total = 0.0
     for i in range(len(left)):
         total += left[i] * right[i]
     return total
+
+
+@inline
+def spread_codes(packed: np.ndarray, spread: np.ndarray) -> None:
+    """Give each code a byte of the uint32 `spread`."""
+    for i in range(len(packed)):
+        byte = np.uint32(packed[i])
+        spread[i] = (byte | byte << 6 | byte << 12 | byte << 18) & 0x03030303
+
+
+@summing_kernel
+def add_products(tile: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    for j in range(len(sums)):
+        total = _F(0)
+        for i in range(len(values)):
+            total += tile[j, i] * values[i]
+        sums[j] += total
 
 
 @summing_kernel
@@ -118,11 +135,7 @@ def _project(
             squares += work[0, t, i] * weighted[i]
             products += work[0, t, i] * null[RESIDUAL, t, i]
         information, gradient = information + squares, gradient + products
-        for j in range(len(cross)):
-            total = _F(0)
-            for i in range(len(weighted)):
-                total += basis[t, j, i] * weighted[i]
-            cross[j] += total
+        add_products(basis[t], weighted, cross)
     return information, gradient
 
 
@@ -146,7 +159,7 @@ def _predict(
                 logit[i] += step * basis[t, j, i]
         squares = moved = _F(0)
         for i in range(len(logit)):
-            logit[i] = _sigmoid(logit[i] + _F(beta) * genotype[i])
+            logit[i] = fast_sigmoid(logit[i] + _F(beta) * genotype[i])
             weight = logit[i] * (_F(1) - logit[i]) * work[1, t, i]
             squares += weight * genotype[i] * genotype[i]
             moved += (weight - null[WEIGHT, t, i]) ** 2 * null[LEVERAGE, t, i] ** 2
@@ -226,19 +239,17 @@ def fit_adjusted(
     for row in range(len(block)):
         if methods[row] == SKIP:
             continue
-        for i in range(block.shape[1]):
-            byte = np.uint32(block[row, i])
-            spread[i] = (byte | byte << 6 | byte << 12 | byte << 18) & 0x03030303
-        lost_squares = _without_missing(block, row, mask, by_person, factor, score)
+        spread_codes(block[row], spread)
+        lost_squares = without_missing(block, row, mask, by_person, factor, score)
         total, gradient = _project(codes, dosages[row], _F(centres[row]), basis, null, work, cross)
-        _solve(factor, cross, remove)
-        _solve(factor, score, shift)
-        information = total - _dot(cross, remove)
+        solve_with(factor, cross, remove)
+        solve_with(factor, score, shift)
+        information = total - dot_of(cross, remove)
         if not information > 0.01 * total:
             continue
-        beta = (gradient - _dot(remove, score)) / information
+        beta = (gradient - dot_of(remove, score)) / information
         if methods[row] == LINEAR:
-            left = squares - lost_squares - _dot(score, shift) - beta * beta * information
+            left = squares - lost_squares - dot_of(score, shift) - beta * beta * information
             if left > 0.01 * squares:
                 fits[row, 0], fits[row, 1] = beta, math.sqrt(left / (round(people * called[row]) - k - 1) / information)
             continue
@@ -248,12 +259,12 @@ def fit_adjusted(
             gradient, curvature = _gradients(
                 basis, null, work, _F(firth / called[row]), _F(firth / total), score, cross
             )
-            _solve(factor, cross, remove)
-            _solve(factor, score, step)
-            information = total - _dot(cross, remove)
-            change = (gradient - _dot(cross, step)) / (information + curvature)
+            solve_with(factor, cross, remove)
+            solve_with(factor, score, step)
+            information = total - dot_of(cross, remove)
+            change = (gradient - dot_of(cross, step)) / (information + curvature)
             beta += min(max(change, -1.5), 1.5)
-            distance = change * change * information + _dot(step, score)  # squared, in standard errors
+            distance = change * change * information + dot_of(step, score)  # squared, in standard errors
             if not distance >= 1e-7 and abs(change) < 3e-4 and information > (1 - (1e-7 if firth else 1e-4)) * total:
                 if distance >= 0 and not (firth and drift > 1e-3):
                     fits[row, 0], fits[row, 1] = beta, 1 / math.sqrt(information)

@@ -49,20 +49,27 @@ def last_word(block: np.ndarray, row: int) -> np.uint64:
 
 
 @intrinsic
-def sum_lanes(typing_context: Any, target: Any, at: Any, source: Any, offsets: Any) -> Any:
-    """Add to target.flat[at : at + LANES] the LANES integers at each of a tuple of offsets into source."""
+def sum_lanes(
+    typing_context: Any, target: Any, at: Any, base: Any, base_at: Any, source: Any, offsets: Any, lanes: Any
+) -> Any:
+    """Set entry `at` of `target` to entry `base_at` of `base`, plus those of `source` at a tuple of offsets.
+
+    An entry is as many 64-bit integers as the tuple `lanes` is long, which the compiler knows.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = ir.VectorType(_I64, LANES)
-        pointer = pointer_to(context, builder, target, args[0], args[1], vector)
-        total = builder.load(pointer, align=8)
+        def entry(kind: Any, array: Any, index: Any) -> Any:
+            return pointer_to(
+                context, builder, kind, array, builder.mul(index, _I64(len(lanes))), ir.VectorType(_I64, len(lanes))
+            )
+
+        total = builder.load(entry(base, *args[2:4]), align=8)
         for i in range(len(offsets)):
-            entry = pointer_to(context, builder, source, args[2], builder.extract_value(args[3], i), vector)
-            total = builder.add(total, builder.load(entry, align=8))
-        builder.store(total, pointer, align=8)
+            total = builder.add(total, builder.load(entry(source, args[4], builder.extract_value(args[5], i)), align=8))
+        builder.store(total, entry(target, *args[:2]), align=8)
         return context.get_dummy_value()
 
-    return types.void(target, types.int64, source, offsets), generate
+    return types.void(target, types.int64, base, types.int64, source, offsets, lanes), generate
 
 
 def splat(element: Any, value: float, lanes: int) -> Any:

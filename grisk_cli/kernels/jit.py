@@ -12,11 +12,14 @@ from typing import Any, TypeVar
 import llvmlite
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
-from grisk_cli.runtime.kernel_cache import Entry, source_digest
+from grisk_cli.errors import GriskError
+from grisk_cli.runtime.kernel_cache import Entry, lasting_folder, source_digest
 
 log = logging.getLogger(__name__)
 Function = TypeVar("Function", bound=Callable[..., Any])
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _VERSIONS = (sys.version_info[:3], numba.__version__, llvmlite.__version__, np.__version__)
 
 
@@ -29,6 +32,12 @@ def _digest_at_import(file: Path) -> str:
 @cache
 def _warn_of_no_cache() -> None:
     log.warning(f"kernels cannot be cached with Numba {numba.__version__}, so each run compiles them; upgrade grisk")
+
+
+def cache_folder() -> Path:
+    if _warn_of_no_cache.cache_info().currsize:
+        raise GriskError(f"kernels cannot be cached with Numba {numba.__version__}; upgrade grisk")
+    return lasting_folder(Path(__file__).parent)
 
 
 class _Store:
@@ -71,7 +80,7 @@ class _Store:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
     try:
         dispatcher._cache = _Store(function, dispatcher._cache)
     except (AttributeError, OSError):
@@ -95,5 +104,8 @@ def bare_kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """A piece of a kernel, compiled into each caller. Like a bare kernel, it makes no array."""
-    return numba.njit(nogil=True, error_model="numpy", forceinline=True, _nrt=False)(function)
+    """A piece of a kernel, compiled into each caller. Like a bare kernel, it makes no array.
+
+    Unlike `njit`, this does not compile it again for each constant that it is called with.
+    """
+    return register_jitable(**_OPTIONS, forceinline=True, _nrt=False)(function)

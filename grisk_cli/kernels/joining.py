@@ -171,7 +171,7 @@ def find_variants(
     for first in range(0, len(todo), len(slots)):
         size = min(len(slots), len(todo) - first)
         for b in range(size):
-            slots[b] = _slot(wanted, todo[first + b], by_position, len(index))
+            slots[b] = _slot(wanted, np.int64(todo[first + b]), by_position, len(index))
         for b in range(size):
             entries[b] = index[max(slots[b], 0)]
         for text in (among[2], among[3], among[4]):  # bring the likely candidates into the cache
@@ -180,8 +180,8 @@ def find_variants(
             for b in range(size):
                 scratch[2, b] = text[1][scratch[2, b]] if scratch[2, b] < len(text[1]) else 0
         for b in range(size):
-            i, slot, entry = todo[first + b], slots[b], entries[b]
-            best, best_quality, best_flags, tied = -1, 0, 0, False
+            i, slot, entry = np.int64(todo[first + b]), slots[b], entries[b]
+            best, best_quality, best_flags, tied, chosen = -1, 0, 0, False, (0, 0, 0, 0)
             while slot >= 0 and entry:
                 row = (entry & 0xFFFFFFF) - 1
                 if entry >> 28 == slots[b] & 15 and (
@@ -190,12 +190,13 @@ def find_variants(
                     else _same(wanted[2], i, among[2], row)
                 ):
                     flags[i] |= OTHER_ALLELES
-                    quality, reading = _compare(_pair(wanted, i), _pair(among, row))
+                    alleles = _pair(among, row)
+                    quality, reading = _compare(_pair(wanted, i), alleles)
                     if quality > best_quality:
-                        best, best_quality, best_flags, tied = row, quality, reading, False
+                        best, best_quality, best_flags, tied, chosen = row, quality, reading, False, alleles
                     elif quality and quality == best_quality:
                         same_site = among[1][row] == among[1][best] and _same(among[0], row, among[0], best)
-                        tied |= not (same_site and _same_alleles(_pair(among, row), _pair(among, best)))
+                        tied |= not (same_site and _same_alleles(alleles, chosen))
                 slot = slot + 1 if slot + 1 < len(index) else 0
                 entry = index[slot]
             if tied:

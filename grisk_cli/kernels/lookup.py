@@ -9,22 +9,23 @@ import numpy as np
 
 from grisk_cli.kernels.bits import LANES, sum_lanes
 from grisk_cli.kernels.counting import count_missing
-from grisk_cli.kernels.jit import inline, kernel
+from grisk_cli.kernels.jit import bare_kernel, inline
 
 _TABLES = 8
 ROWS_PER_VISIT = 4 * _TABLES
 _TILE = 512  # bytes of a row shuffled at a time
+_TOTALS = 1 << 15  # that stay in the CPU's second cache while all of a block's rows are added
+_PAIRS = 256 * _TABLES  # where the sums of two variants follow the tables
 
 
-@kernel
 def aligned_zeros(count: int) -> np.ndarray:
     """Integers that start on a cache line, so that no vector of LANES lies across two."""
     padded = np.zeros(count + LANES, np.int64)
-    start = -np.int64(padded.ctypes.data // 8) % LANES
+    start = -(padded.ctypes.data // 8) % LANES
     return padded[start : start + count]
 
 
-@kernel
+@bare_kernel
 def place_weights(
     table: np.ndarray, lane: int, at: np.ndarray, weights: np.ndarray, swapped: np.ndarray, scale: float
 ) -> None:
@@ -34,21 +35,6 @@ def place_weights(
         table[at[i], 1, lane] = np.int64(np.rint(weights[i, 3] * scale))
         table[at[i], 2, lane] = np.int64(np.rint(weights[i, 1] * scale))
         table[at[i], 0 if swapped[i] else 3, lane] = np.int64(np.rint(weights[i, 0] * scale))
-
-
-@inline
-def _sum_tables(weights: np.ndarray, first: int, lanes: int, pairs: np.ndarray, sums: np.ndarray) -> None:
-    """Fill `sums`, (tables, 256, lanes), from the 16 sums of each pair of variants."""
-    for table in range(_TABLES):
-        for half in range(2):
-            row = first + 4 * table + 2 * half
-            for code in range(16):
-                for lane in range(lanes):
-                    pairs[half, code, lane] = weights[row, code & 3, lane] + weights[row + 1, code >> 2, lane]
-        for high in range(16):
-            for low in range(16):
-                for lane in range(lanes):
-                    sums[table, 16 * high + low, lane] = pairs[0, low, lane] + pairs[1, high, lane]
 
 
 @inline
@@ -67,50 +53,54 @@ def _shuffle(block: np.ndarray, first: int, start: int, width: int, indexes: np.
             indexes[table, i] = word ^ moved ^ moved << 12
 
 
-@kernel
-def add_scores(block: np.ndarray, weights: np.ndarray, totals: np.ndarray) -> None:
-    """Add a block's weights to `totals`, (4 x bytes per row, lanes), where lanes is 1 or LANES.
+@bare_kernel
+def _add_scores(
+    block: np.ndarray,
+    weights: np.ndarray,
+    totals: np.ndarray,
+    sums: np.ndarray,
+    indexes: np.ndarray,
+    codes: np.ndarray,
+    lanes: tuple[int, ...],
+) -> None:
+    """`weights` is (variants, code, lanes), padded with zeros to a multiple of ROWS_PER_VISIT variants.
 
-    `weights` is (variants, code, lanes), padded with zeros to a multiple of ROWS_PER_VISIT variants.
+    `totals` is (4 x bytes per row, lanes). `sums` is room for the tables, and `codes` are the bytes of `indexes`.
     """
-    lanes = totals.shape[1]
-    pairs = np.empty((2, 16, lanes), np.int64)
-    sums = aligned_zeros(_TABLES * 256 * lanes).reshape(_TABLES, 256, lanes)
-    flat, flat_totals = sums.reshape(-1), totals.reshape(-1)
-    indexes = np.empty((_TABLES, _TILE), np.uint32)
-    codes = indexes.view(np.uint8)
-    for first in range(0, len(block), ROWS_PER_VISIT):
-        if lanes == 1:
-            _sum_tables(weights, first, 1, pairs, sums)
-        else:
-            _sum_tables(weights, first, LANES, pairs, sums)
-        for start in range(0, block.shape[1], _TILE):
-            width = min(_TILE, block.shape[1] - start)
-            _shuffle(block, first, start, width, indexes)
-            if lanes == 1:
-                for i in range(4 * width):
-                    total = 0
-                    for table in range(_TABLES):
-                        total += flat[256 * table + codes[table, i]]
-                    flat_totals[np.uint64(4 * start + i)] += total
-            else:
+    span = _TOTALS // 4 // len(lanes)
+    for left in range(0, block.shape[1], span):
+        for first in range(0, len(block), ROWS_PER_VISIT):
+            for table in range(_TABLES):
+                for pair in range(32):
+                    at = 4 * (first + 4 * table + 2 * (pair >> 4))
+                    sum_lanes(
+                        sums, _PAIRS + pair, weights, at + (pair & 3), weights, (at + 4 + (pair >> 2 & 3),), lanes
+                    )
+                for code in range(256):
+                    sum_lanes(
+                        sums, 256 * table + code, sums, _PAIRS + (code & 15), sums, (_PAIRS + 16 + (code >> 4),), lanes
+                    )
+            for start in range(left, min(left + span, block.shape[1]), _TILE):
+                width = min(_TILE, block.shape[1] - start)
+                _shuffle(block, first, start, width, indexes)
                 for i in range(4 * width):
                     offsets = (
-                        LANES * (0 + codes[0, i]),
-                        LANES * (256 + codes[1, i]),
-                        LANES * (512 + codes[2, i]),
-                        LANES * (768 + codes[3, i]),
-                        LANES * (1024 + codes[4, i]),
-                        LANES * (1280 + codes[5, i]),
-                        LANES * (1536 + codes[6, i]),
-                        LANES * (1792 + codes[7, i]),
+                        0 + codes[0, i],
+                        256 + codes[1, i],
+                        512 + codes[2, i],
+                        768 + codes[3, i],
+                        1024 + codes[4, i],
+                        1280 + codes[5, i],
+                        1536 + codes[6, i],
+                        1792 + codes[7, i],
                     )
-                    sum_lanes(flat_totals, LANES * (4 * start + i), flat, offsets)
+                    sum_lanes(totals, 4 * start + i, totals, 4 * start + i, sums, offsets, lanes)
 
 
-@kernel
 def score_block(block: np.ndarray, tables: np.ndarray, first: int, totals: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """`add_scores` for each group of lanes, with the weights from row `first` on. Returns `count_missing`."""
-    for group in range(len(tables)):
-        add_scores(block, tables[group, first:], totals[group])
+    """Add the weights from row `first` on, for each group of 1 or LANES lanes. Returns `count_missing`."""
+    lanes, indexes = (0,) * totals.shape[2], np.empty((_TABLES, _TILE), np.uint32)
+    sums = aligned_zeros((_PAIRS + 32) * len(lanes))
+    for weights, own in zip(tables, totals, strict=True):
+        _add_scores(block, weights[first:], own, sums, indexes, indexes.view(np.uint8), lanes)
     return count_missing(block, mask)

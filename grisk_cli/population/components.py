@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from grisk_cli.data.copies import allele_frequency
+from grisk_cli.data.people import Links
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.match import REPEATED, Match
 from grisk_cli.genotypes.matching import Matcher
@@ -21,7 +22,7 @@ from grisk_cli.stats.resampling import some_of
 if TYPE_CHECKING:
     pass
 
-_LEAST_MAF, _LEAST_PEOPLE, _REFITS = 0.05, 20, 2
+_LEAST_MAF, _REFITS = 0.05, 2
 _UNEVEN = 0.025  # the error that inbreeding may add to a person's distance; admixture adds more, and is no excuse
 _WINDOW, _HEAVY = 20, 8  # markers in a row whose loadings are so many times the typical ones' are one linked stretch
 
@@ -54,6 +55,7 @@ class Axes:
     frequency: np.ndarray
     sampled: np.ndarray  # the fileset's people whom the markers hold
     among_sampled: np.ndarray  # those who were fitted
+    links: Links  # among the sampled
     spectrum: Spectrum
 
     @property
@@ -85,7 +87,7 @@ class Axes:
         own = Located(genotypes, np.arange(len(self.markers)), np.zeros(len(self.markers), bool), self.frequency)
         explained = spectrum.variances[spectrum.real] @ spectrum.vectors[spectrum.real] ** 2
         (theirs, their_errors), (distance, error) = own.distances(), located.distances()
-        usual = max(np.median(theirs[self.among_sampled] - explained / 2), 0)
+        usual = max(np.median(theirs[self.among_sampled] - explained / 2), 0) + 0.5 / len(self.fitted)
         widest = np.maximum(1.5 * np.median(their_errors[self.among_sampled]) / located.called**0.5, _UNEVEN)
         return distance - sum(real_scores**2) / 2 - usual, np.minimum(error, widest)
 
@@ -114,8 +116,9 @@ def fit_axes(fileset: Fileset, wanted: int, effort: Effort, least_markers: int =
     genotypes, unswapped = markers.genotypes, np.zeros(len(markers), bool)
     called = Located(genotypes, np.arange(len(markers)), unswapped, unswapped).called
     usable = called > 0.5 * np.nanmedian(called)
-    free = usable & unrelated(find_relatives(genotypes).links.among(usable), genotypes.people.in_id_order())
-    members = free if free.sum() >= min(max(_LEAST_PEOPLE, wanted + 1), usable.sum() / 2) else usable
+    links = find_relatives(genotypes).links.among(usable)
+    if (members := usable & unrelated(links, genotypes.people.in_id_order())).sum() < 2:
+        return None
     frequency = allele_frequency(genotypes.count(np.arange(len(markers)), genotypes.subsets(members[None]))[:, 0])
     fitted, wanted = np.flatnonzero(members), min(wanted, int(members.sum()) - 1, len(markers))
     for refits in range(_REFITS, -1, -1):
@@ -123,7 +126,7 @@ def fit_axes(fileset: Fileset, wanted: int, effort: Effort, least_markers: int =
         if not refits or not (heavy := _stretches(spectrum)).any() or (~heavy).sum() < max(wanted, len(heavy) / 2):
             break
         markers, frequency = markers[~heavy], frequency[~heavy]
-    return Axes(markers, np.nan_to_num(frequency), sampled, fitted, spectrum)
+    return Axes(markers, np.nan_to_num(frequency), sampled, fitted, links, spectrum)
 
 
 def shared_with(reference: Fileset, fileset: Fileset) -> tuple[Fileset, Match]:

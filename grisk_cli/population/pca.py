@@ -11,6 +11,8 @@ from grisk_cli.data.people import Component, People, Variable
 from grisk_cli.data.variants import Variants
 from grisk_cli.errors import GriskError, counted, option, require_kind
 from grisk_cli.genotypes.fileset import Fileset
+from grisk_cli.genotypes.frequencies import frequencies_hold
+from grisk_cli.genotypes.matching import Matcher
 from grisk_cli.population.components import THOROUGH, Axes, fit_axes, shared_with
 from grisk_cli.population.markers import LEAST_MARKERS
 from grisk_cli.population.projection import Located, is_far
@@ -57,9 +59,9 @@ def pca(fileset: Fileset, pcs: int = 10, reference: Fileset | None = None) -> Co
         )
     if axes is None or len(axes.spectrum.variances) < pcs:
         held = (
-            f"{counted(len(axes.fitted), 'person')} and {counted(len(axes.markers), 'common variant')}"
+            f"{len(axes.fitted):,} unrelated people and {counted(len(axes.markers), 'common variant')}"
             if axes
-            else "too few people or common autosomal variants"
+            else "too few unrelated people or common autosomal variants"
         )
         raise GriskError(f"{basis.name} cannot give {counted(pcs, 'component')}: it has {held}; lower {option('pcs')}")
     spectrum, chosen, markers = axes.spectrum, np.arange(pcs), len(axes.markers)
@@ -69,6 +71,8 @@ def pca(fileset: Fileset, pcs: int = 10, reference: Fileset | None = None) -> Co
     )
     if markers < LEAST_MARKERS:
         log.warning(f"components of only {counted(markers, 'variant')} show those variants more than ancestry")
+    if match is not None:  # stops if the alleles are the wrong way round
+        frequencies_hold(basis.name, Matcher(fileset), match[axes.markers.rows], axes.frequency, None)
     own = axes.scores(axes.located(basis), chosen, own=True).round(7)
     scores = own if match is None else _projected(axes, axes.located(fileset, match), own, basis.name)
     if lacking := np.isnan(scores[0]).sum():

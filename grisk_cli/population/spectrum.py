@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from grisk_cli.genotypes.fileset import Fileset
-from grisk_cli.kernels.formulas import MEDIAN_CHI_SQUARE
 from grisk_cli.population.markers import Multiplier, standard_values
-from grisk_cli.runtime.parallel import ordered_map, spans, tracked
+from grisk_cli.runtime.parallel import one_blas_thread, ordered_map, spans, tracked
 
 _LEAST_STRENGTH = 5  # choosing cases cannot make markers correlate so much, even for a wholly genetic disease
-_CLEAR = 1.15  # times the largest eigenvalue of noise
+LEAST_UNRELATED = 20  # fewer cannot tell ancestry from noise
+_CLEAR = 1.25  # times the largest eigenvalue of noise
 _ALIKE = 0.6
 _TASKS = 64
 
@@ -30,9 +30,8 @@ class Spectrum:
 
     @property
     def real(self) -> np.ndarray:
-        """Which components are ancestry: clear even by the typical marker, and alike all over the genome."""
-        typical = np.median(self.loadings**2, axis=1) * self.loadings.shape[1] / MEDIAN_CHI_SQUARE
-        return self.is_clear(self.variances * np.minimum(1.5 * typical, 1)) & (self.agreement > _ALIKE)
+        """Which components are ancestry: clear, and alike all over the genome."""
+        return self.is_clear(self.variances) & (self.agreement > _ALIKE) & (self.vectors.shape[1] >= LEAST_UNRELATED)
 
 
 def _rest_of(values: np.ndarray, shares: np.ndarray, wanted: int) -> tuple[np.ndarray, float]:
@@ -50,6 +49,7 @@ def _rest_of(values: np.ndarray, shares: np.ndarray, wanted: int) -> tuple[np.nd
     return growth, float(mean * (1 + np.average((values[rest] / mean - 1) ** 2, weights=shares[rest]) ** 0.5) ** 2)
 
 
+@one_blas_thread()
 def decompose(genotypes: Fileset, fitted: np.ndarray, frequency: np.ndarray, wanted: int, rounds: int) -> Spectrum:
     """Of the `fitted` people. The start is random, so its weight on each eigenvalue also samples the whole spectrum."""
     count, people, values = len(frequency), len(fitted), standard_values(frequency)

@@ -78,4 +78,4 @@ def is_suspect(fileset: Fileset, known: np.ndarray, basis: np.ndarray, residual:
         if (chi_square := chi_square + (axis @ residual) ** 2 / people) > _FOLLOWS:
             return True
         residual = unexplained(residual, basis := np.vstack([basis, axis]))[0]
-    return False
+    return bool(inflation > 1 + NOTABLE)  # they still agree, as among many families

@@ -30,7 +30,7 @@ def _private_temporary_folder() -> Iterator[Path]:
 
 def _candidates(source_folder: Path) -> Iterator[Path]:
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
-        yield Path(chosen, "grisk")
+        yield Path(chosen, "grisk").absolute()
     yield source_folder / "__pycache__"
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     if os.path.isabs(home):
@@ -50,6 +50,23 @@ def _folders(source_folder: Path) -> list[Path]:
         if os.path.isdir(folder) and os.access(folder, os.W_OK):
             break
     return folders
+
+
+_unsaved: list[GriskError] = []
+
+
+def lasting_folder(source_folder: Path) -> Path:
+    """Where entries go, if that is where later jobs will look and every one so far was saved."""
+    folders, chosen = _folders(source_folder), os.environ.get("NUMBA_CACHE_DIR")
+    if _unsaved:
+        raise _unsaved[0]
+    if (
+        not os.access(folders[-1], os.W_OK)
+        or (chosen and len(folders) > 1)
+        or folders[-1].name.startswith("grisk-kernels-")
+    ):
+        raise GriskError(f"the kernel cache {folders[0]} cannot be written; set NUMBA_CACHE_DIR to a folder that can")
+    return folders[-1]
 
 
 def source_digest(source_folder: Path) -> str:
@@ -75,5 +92,7 @@ class Entry:
         return None
 
     def save(self, code: bytes) -> None:
-        with contextlib.suppress(GriskError):  # a full quota must not fail the job
+        try:
             write_bytes(self._folders[-1] / self._name, self._checksum(code) + code)
+        except GriskError as error:  # a full quota must not fail the job
+            _unsaved.append(error)

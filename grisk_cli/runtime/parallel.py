@@ -1,5 +1,6 @@
 """The one threaded map. Kernels, Arrow and file reads release the GIL, so threads are enough."""
 
+import contextlib
 import os
 import threading
 from collections import deque
@@ -60,26 +61,28 @@ def run_all(function: Callable[[Item], object], items: Iterable[Item], label: st
     deque(ordered_map(function, items, label), maxlen=0)
 
 
-def _hold_blas() -> Callable[[], object]:
-    """BLAS's own threads would fight ours. The command has turned them off already; a Python program has not."""
+@contextlib.contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's own threads would fight ours and change the rounding. Only a Python program still has them."""
     if os.environ.get("OPENBLAS_NUM_THREADS") == "1":
-        return lambda: None
+        yield
+        return
     from threadpoolctl import threadpool_limits
 
-    return threadpool_limits(1).restore_original_limits
+    with threadpool_limits(1):
+        yield
 
 
 def _threaded(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     pool = ThreadPoolExecutor(settings.threads, _WORKER)
     pending: deque[Future[Result]] = deque()
-    restore = _hold_blas()
     try:
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > settings.threads + 1:
+        with one_blas_thread():
+            for item in items:
+                pending.append(pool.submit(function, item))
+                if len(pending) > settings.threads + 1:
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-        restore()

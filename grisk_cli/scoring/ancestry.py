@@ -10,17 +10,18 @@ from grisk_cli.data.people import People
 from grisk_cli.errors import GriskError, counted, listing, option
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.match import REPEATED
-from grisk_cli.genotypes.matching import Matcher
-from grisk_cli.population.components import QUICK, fit_axes, shared_with
+from grisk_cli.genotypes.matching import LEAST_PEOPLE, Matcher
+from grisk_cli.population.components import QUICK, Axes, fit_axes, shared_with
 from grisk_cli.population.confounding import TESTED, quick_axes
 from grisk_cli.population.markers import LEAST_MARKERS, evenly, in_genome_order
 from grisk_cli.population.projection import Located, is_far
+from grisk_cli.population.spectrum import LEAST_UNRELATED
 from grisk_cli.runtime.notes import quietly
 
 log = logging.getLogger(__name__)
 
-_MOST_LEVERAGE = 0.25  # above this, fewer than four of the others are like a person
-_LEAST_PEOPLE = 20
+_MOST_LEVERAGE = 0.125  # above this, fewer than eight of the others are like a person
+_ALIKE_CALLS = 0.8  # a missing call adds one ancestry's mean, so among several the call rates must be within this ratio
 _MODEL_MARKERS, _LEAST_MAF = 8192, 0.1
 
 
@@ -39,6 +40,17 @@ def warn_of_strangers(people: People, strangers: np.ndarray, cause: str) -> None
         log.warning(f"NA is given to {counted(strangers.sum(), 'person')} ({names}) {cause}")
 
 
+def strangers(distance: np.ndarray, error: np.ndarray, others: str) -> np.ndarray:
+    """Who is surely far. Few markers may leave many more who probably are."""
+    far = is_far(distance, error)
+    if (doubtful := (is_far(distance, error / 2) & ~far).sum()) > max(0.08 * len(far), 10):
+        log.warning(
+            f"{doubtful:,} people may be of another ancestry than {others}, but the variants are too few to be sure; "
+            "if they are, their z, percentiles and risks are biased"
+        )
+    return far
+
+
 def _designs(own: np.ndarray, among: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Row by row, so that no one's values depend on how many people there are."""
     means, fitted = among[:, usable].mean(axis=1, keepdims=True), among[:, usable]
@@ -51,51 +63,70 @@ def _designs(own: np.ndarray, among: np.ndarray, usable: np.ndarray) -> tuple[np
     return first, second
 
 
-def ancestry_among(fileset: Fileset, reference: Fileset | None, pcs: int | None) -> Ancestry | None:
-    """Along the components of the reference, or else of the fileset; by default those that stand out from noise."""
-    if pcs == 0:
-        return None
-    genome, where = fileset.genome(), "the reference" if reference else "the others"
+def _call_rates(located: Located) -> np.ndarray:
+    """Over the markers that anyone has, since the others are in no score that is compared."""
+    if len(located.fileset.people) < LEAST_PEOPLE:
+        return located.called
+    return located.called / max(
+        1 - Matcher(located.fileset.as_calls()).has_no_calls(located.rows[evenly(len(located.rows), 500)]).mean(), 1e-3
+    )
+
+
+def _axes_for(fileset: Fileset, reference: Fileset | None, pcs: int | None) -> tuple[Axes, Located, Located] | None:
+    """With their markers in the fileset, and in the people whom it is compared with."""
+    genome = fileset.genome()
     basis, match = (genome, None) if reference is None else shared_with(reference.genome(), genome)
     axes = fit_axes(basis, max(pcs or 0, TESTED), QUICK) if reference or pcs else quick_axes(fileset)
-    axes = axes if len(basis.people) >= _LEAST_PEOPLE else None
-    if pcs and (axes is None or len(axes.fitted) < 10 * pcs):
+    if axes and len(axes.fitted) >= max(LEAST_UNRELATED, 10 * (pcs or 0)):
+        return axes, (located := axes.located(genome, match)), located if reference is None else axes.located(basis)
+    if pcs:
         raise GriskError(
             f"{basis.name} has too few unrelated people or common variants for {option('pcs', pcs)}; lower it"
         )
-    if axes is None:
-        say = log.warning if reference and len(reference.variants) >= 10 * LEAST_MARKERS else log.info
-        say(
-            "z and percentile do not allow for ancestry, "
-            f"which takes {_LEAST_PEOPLE} people and {LEAST_MARKERS} common, "
-            f"unlinked variants{' in both filesets' * bool(reference)}"
-        )
+    say = log.warning if axes or (reference and len(reference.variants) >= 10 * LEAST_MARKERS) else log.info
+    say(
+        f"z and percentile do not allow for ancestry, which takes {LEAST_UNRELATED} unrelated people and "
+        f"{LEAST_MARKERS} common, unlinked variants{' in both filesets' * bool(reference)}"
+    )
+    return None
+
+
+def ancestry_among(fileset: Fileset, reference: Fileset | None, pcs: int | None) -> Ancestry | None:
+    """Along the components of the reference, or else of the fileset; by default those that stand out from noise."""
+    if pcs == 0 or (found := _axes_for(fileset, reference, pcs)) is None:
         return None
-    chosen, located = np.arange(pcs) if pcs else np.flatnonzero(axes.spectrum.real), axes.located(genome, match)
-    own = axes.scores(located, chosen, own=reference is None)
-    among = own if reference is None else axes.scores(axes.located(basis), chosen, own=True)
-    far, unknown = is_far(*axes.beyond(located, own[axes.spectrum.real[chosen]])), np.isnan(located.called)
-    usable = np.isfinite(among).all(axis=0) & (~far & ~unknown if reference is None else True)
-    lone, lone_among = (sum(rows**2) / usable.sum() > _MOST_LEVERAGE for rows in _designs(own, among, usable))
-    far, before, usable = far | lone, among[:, usable].var(axis=1), usable & ~lone_among
-    if usable.sum() < _LEAST_PEOPLE:
+    (axes, ours, theirs), where = found, "the reference" if reference else "the others"
+    chosen = np.arange(pcs) if pcs else np.flatnonzero(axes.spectrum.real)
+    among = axes.scores(theirs, chosen, own=True)
+    own = axes.scores(ours, chosen) if reference else among
+    far = strangers(*axes.beyond(ours, own[axes.spectrum.real[chosen]]), where)
+    usual, rates = np.nanmedian(their_rates := _call_rates(theirs)), _call_rates(ours)
+    patchy, patchy_among = (
+        ~(np.abs(np.log(one / usual)) < -np.log(_ALIKE_CALLS if len(chosen) else 0.5)) for one in (rates, their_rates)
+    )
+    usable = ~patchy_among & (True if reference else ~far)
+    before = np.ones(len(chosen))
+    if usable.sum() >= LEAST_UNRELATED / 2:
+        most = max(_MOST_LEVERAGE * usable.sum(), 4 * len(chosen))
+        lone, lone_among = (sum(rows**2) > most for rows in _designs(own, among, usable))
+        far, before, usable = (far | lone) & ~patchy, among[:, usable].var(axis=1), usable & ~lone_among
+    if usable.sum() < LEAST_UNRELATED / 2 or not np.isfinite(usual):
         raise GriskError(
-            f"only {usable.sum()} people of {basis.name} are of like ancestry, too few for z and percentile; "
-            f"{option('pcs', 0)} takes them all as one"
+            f"only {usable.sum()} people of {theirs.fileset.name} are alike in ancestry and call rate, "
+            f"too few for z and percentile; {option('pcs', 0)} takes them all as one"
         )
     shared = axes.spectrum.is_clear(axes.spectrum.variances[chosen] * among[:, usable].var(axis=1) / before) | bool(pcs)
     own, among = _designs(own[shared], among[shared], usable)
     remedy = f"give a {option('reference')} that has people like them"
     warn_of_strangers(fileset.people, far, f"whose ancestry is far from that of {where}; {remedy}")
-    warn_of_strangers(
-        fileset.people, unknown, f"with too few calls to show their ancestry; {option('pcs', 0)} does without"
-    )
+    remedy = f"keep to the variants that all have, with {option('exclude')}"
+    warn_of_strangers(fileset.people, patchy, f"whose call rate is far from that of {where}, {usual:.0%}; {remedy}")
     if shared.any():
         log.info(
             f"z and percentile allow for {counted(shared.sum(), 'component')} of ancestry, "
             f"from {len(axes.markers):,} variants"
         )
-    return Ancestry(np.where(far | unknown, np.nan, own), among, usable)
+    return Ancestry(np.where(far | patchy, np.nan, own), among, usable)
 
 
 def model_markers(model: Model, matcher: Matcher) -> Located | None:
@@ -121,4 +152,8 @@ def unlike_controls(model: Model, matcher: Matcher) -> np.ndarray:
     located = (
         model_markers(model, matcher) if model.calibration and model.calibration.control_mean is not None else None
     )
-    return np.zeros(len(matcher.fileset.people), bool) if located is None else is_far(*located.distances())
+    return (
+        np.zeros(len(matcher.fileset.people), bool)
+        if located is None
+        else strangers(*located.distances(), "the model's controls")
+    )

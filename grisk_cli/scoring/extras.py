@@ -41,14 +41,17 @@ class Job:
     def columns(
         self, options: Scoring, people: People, ancestry: Callable[[], Ancestry | None]
     ) -> Iterator[tuple[str, np.ndarray]]:
-        controls = self._stored_controls(options, len(people)) if options.places_people and not self.panel else None
+        controls = (
+            self._stored_controls(options, len(people))
+            if options.places_people and not (self.panel or options.pcs)
+            else None
+        )
         allowed = ancestry() if options.places_people and not controls else None
         if controls or (self.calibrations and not options.decision.or_per_sd):
+            remedies = [f"{option('reference')} gives them a z and a percentile"] * bool(controls)
+            remedies += ["its risks need grisk combine on people like them"] * bool(self.calibrations)
             cause = f"whose ancestry is unlike that of the controls of {self.account.name}"
-            remedy = f"{option('reference')} gives them z, a percentile and the risk of {option('or_per_sd')}"
-            warn_of_strangers(
-                people, self.unlike, f"{cause}; {remedy}, and grisk combine on people like them a calibration"
-            )
+            warn_of_strangers(people, self.unlike, f"{cause}; {', and '.join(remedies)}")
         others = self.panel or self.scores
         stretches = others.by_stretch() if allowed and len(allowed.own) > 1 else None
         for number, (name, scores) in enumerate(zip(self.names, self.scores.columns, strict=True)):
@@ -73,7 +76,10 @@ class Job:
         share = self.account.coverage.shares[1] if enough else self.account.share_present
         whole = not options.nested and options.missing == "mean" and share >= _SHARE_FOR_STORED_CONTROLS
         if whole and stored and stored.control_mean is not None and stored.control_sd and stored.control_sd > 0:
-            log.info(f"{name}: z and percentile are against the controls stored in the model")
+            log.info(
+                f"{name}: z and percentile are against the controls stored in the model, "
+                "so they hold for people of their ancestry"
+            )
             return NormalDist(stored.control_mean, stored.control_sd)
         if not enough:
             raise GriskError(

@@ -1,5 +1,6 @@
 """Scoring models on a fileset. Each is matched and reduced as it is added, so that many fit in memory."""
 
+import contextlib
 import functools
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,6 +19,7 @@ from grisk_cli.genotypes.match import LOW_INFO, UNUSABLE, WITHOUT_CALLS, Match
 from grisk_cli.genotypes.matching import LEAST_PEOPLE, Matcher
 from grisk_cli.genotypes.overlap import Roster, share_who_trained
 from grisk_cli.genotypes.sums import AlignedWeights
+from grisk_cli.runtime.notes import quietly
 from grisk_cli.runtime.resources import require_memory, require_within_limit
 from grisk_cli.scoring import checks
 from grisk_cli.scoring.accounts import Account, what_is_added
@@ -272,3 +274,11 @@ def named_models(models: Model | Mapping[str, Model] | Iterable[tuple[str, Model
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise UsageError("several models need names; pass a dict, or pairs of a name and a model")
         yield str(pair[0]), require_kind("model", pair[1], Model)
+
+
+def rehearse(fileset: Fileset) -> None:
+    """Score one variant, so that the kernels are ready by the time that a model is."""
+    first = fileset.with_variants(np.arange(1))
+    model = WeightModel(variants=first.variants, weights=np.ones((1, 3)), missing=np.ones(1))
+    with quietly(), contextlib.suppress(GriskError):
+        score(model, first, Scoring(min_match=0))

@@ -51,7 +51,7 @@ def _newton(
         size = np.abs(change).max()
         if not np.isfinite(size) or (np.diag(covariance) <= 0).any():
             break
-        damping = 1.0 if size < 1 else _damping(log_odds, change, outcome, 4 / size if firth else 1.0)
+        damping = 1.0 if size < 1 else _damping(log_odds, change, outcome, *((4 / size, 10) if firth else (1, 1e-6)))
         coefficients, log_odds = coefficients + damping * step, log_odds + damping * change
         if size < 1e-6:
             errors = np.sqrt(np.diag(covariance))
@@ -63,10 +63,10 @@ def deviance(log_odds: np.ndarray, outcome: np.ndarray) -> float:
     return 2 * float((np.log1p(np.exp(-np.abs(log_odds))) + np.maximum(log_odds, 0)).sum() - outcome @ log_odds)
 
 
-def _damping(log_odds: np.ndarray, change: np.ndarray, outcome: np.ndarray, most: float) -> float:
-    """The share of a long step that does not overshoot. Firth's penalty may cost a little likelihood."""
+def _damping(log_odds: np.ndarray, change: np.ndarray, outcome: np.ndarray, most: float, cost: float) -> float:
+    """The share of a long step that does not overshoot. Firth's penalty may `cost` a little deviance."""
     share, before = min(most, 1.0), deviance(log_odds, outcome)
-    while share > 1e-4 and deviance(log_odds + share * change, outcome) > before + 10:
+    while share > 1e-4 and deviance(log_odds + share * change, outcome) > before + cost:
         share /= 2
     return share
 

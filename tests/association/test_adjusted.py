@@ -81,6 +81,28 @@ def test_genotypic_fit_equals_statsmodels(binary):
         assert pytest.approx([*full.params[2:], p], rel=1e-5) == [row.BETA_HET, row.BETA_HOM, row.P_GENO]
 
 
+def test_genotypic_fits_of_rare_genotypes_are_firths_and_keep_the_likelihood_ratio():
+    rng = np.random.default_rng(6)
+    calls, age = random_calls(rng, 1500, 4, 0.2, 0.03), rng.normal(size=1500)
+    outcome = 1 * (age + rng.logistic(size=1500) > 2.5)
+    cases, controls = np.flatnonzero(outcome), np.flatnonzero(1 - outcome)
+    calls[calls == 2] = 1
+    calls[cases[:2], 0] = calls[controls[:3], 1] = calls[[cases[0], controls[0]], 2] = 2
+    fileset = api.open_fileset(make("set", calls))
+    table = api.associate(fileset, api.Trait("y", outcome), [api.Variable("age", age)], genotypic=True).to_pandas()
+    for j, row in table.iterrows():
+        called = ~np.isnan(calls[:, j])
+        design = sm.add_constant(np.column_stack([age, calls[:, j] == 1, calls[:, j] == 2])[called])[:, : 3 + (j < 3)]
+        full, null = (
+            sm.Logit(outcome[called], x).fit(method="bfgs", gtol=1e-12, maxiter=999, disp=0, warn_convergence=False)
+            for x in (design, design[:, :2])
+        )
+        expected = firth_fit(design, outcome[called])[0][2:] if j < 2 else full.params[2:]
+        assert pytest.approx(expected, abs=0.02 if j < 2 else 1e-4) == [row.BETA_HET, row.BETA_HOM][: len(expected)]
+        assert pytest.approx(stats.chi2.sf(2 * (full.llf - null.llf), len(expected)), rel=1e-3) == row.P_GENO
+    assert np.isnan(table.BETA_HOM[3])
+
+
 def test_students_tail_continues_past_underflow():
     from scipy.integrate import quad
 

@@ -67,7 +67,7 @@ def test_adjusted_fits_equal_plink(name, table, trait, covariate_table, covariat
     files = [SHARED / table, SHARED / (covariate_table or table)]
     ours = grisk(
         f"assoc --bfile {SHARED / name} --pheno {files[0]} --pheno-name {trait} "
-        f"--covar {files[1]} --covar-name {covariates}"
+        f"--covar {files[1]} --covar-name {covariates} --pcs 0"
     )
     for file, columns, copy in zip(files, ([trait], covariates.split(",")), ("pheno.tsv", "covar.tsv"), strict=True):
         given = pd.read_csv(

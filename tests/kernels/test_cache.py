@@ -1,13 +1,14 @@
 """The kernel cache never runs other code than the source's, and never stops a run."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.driving import ENVIRONMENT
+from tests.driving import ENVIRONMENT, ROOT, grisk, shell
 
 # Prints the kernel's result, and how many times it came from the cache.
 RUN = "import made_up; print(made_up.answer(1), sum(made_up.answer.stats.cache_hits.values()))"
@@ -81,3 +82,14 @@ def test_kernels_run_when_numbas_private_parts_change(private):
     install(1)
     before = f"from numba.core.compiler import CompileResult; del {private}; "
     assert [run(before), run(before)] == [(2, 0), (2, 0)]
+
+
+def test_warm_up_leaves_an_entry_for_every_kernel_and_needs_a_folder():
+    folder = Path(grisk("warm-up").out.strip())
+    sources = (ROOT / "grisk_cli/kernels").glob("*.py")
+    kernels = [
+        f"{file.stem}.{name}" for file in sources for name in re.findall(r"@\w*kernel\ndef (\w+)", file.read_text())
+    ]
+    assert len(kernels) > 40 and [name for name in kernels if not any(folder.glob(f"{name}-*"))] == []
+    Path("file").touch()
+    assert "cannot be written" in shell("NUMBA_CACHE_DIR=file/cache grisk warm-up", 1).err

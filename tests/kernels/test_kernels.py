@@ -53,7 +53,7 @@ def test_scoring(sample, lanes):
     table, totals = np.zeros((64, 4, lanes), np.int64), np.zeros((4 * block.shape[1], lanes), np.int64)
     for lane in range(lanes):
         lookup.place_weights(table, lane, np.arange(37), weights[lane] / 4, swapped, 4.0)
-    lookup.add_scores(block, table, totals)
+    lookup.score_block(block, table[None], 0, totals[None], np.zeros(-(-block.shape[1] // 8), np.uint64))
     copies = np.where(swapped[:, None] & (calls < 3), 2 - calls.astype(int), calls)
     assert np.array_equal(totals[: calls.shape[1]].T, weights[:, np.arange(37)[:, None], copies].sum(axis=1))
 

@@ -7,7 +7,7 @@ import pytest
 
 from grisk_cli import api
 from tests.driving import grisk, refused
-from tests.oracles import calls_of, drifted, linked_calls, make
+from tests.oracles import calls_of, drifted, linked_calls, make, sibships
 
 NORTH = np.arange(1000) % 2
 
@@ -95,3 +95,19 @@ def test_traits_that_only_have_causes_are_not_stopped(study):
             assert len(api.associate(fileset, trait)) == 400
     for _ in range(30):
         assert len(api.associate(mixed, api.Trait("y", rng.random(1000) < 0.5))) == 2000
+
+
+def test_a_few_cases_of_another_ancestry_are_found():
+    rng, stranger = np.random.default_rng(4), np.arange(606) >= 600
+    frequencies = drifted(rng, 4000, 0.3)
+    frequencies[1] = np.where(np.arange(4000) % 4 == 0, *frequencies[::-1])  # most variants do not differ
+    fileset = api.open_fileset(make("set", calls_of(rng, frequencies[1 * stranger])))
+    with pytest.raises(api.GriskError, match="follows ancestry"):
+        api.associate(fileset, api.Trait("y", stranger | (rng.random(606) < 0.1)))
+
+
+def test_a_scan_of_relatives_who_share_a_trait_says_so(caplog):
+    rng = np.random.default_rng(5)
+    fileset = api.open_fileset(make("set", sibships(rng, rng.uniform(0.2, 0.8, 3000), 200, 4)))
+    statistics = api.associate(fileset, api.Trait("q", rng.normal(size=200).repeat(4), binary=False))
+    assert "add about 1.5 to the inflation factor" in caplog.text and 2.3 < np.mean(statistics.z**2) < 2.7  # 1 + 3 / 2

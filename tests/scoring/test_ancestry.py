@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from grisk_cli import api
-from tests.oracles import calls_of, drifted, load, make, save
+from tests.oracles import calls_of, drifted, load, make, save, sibships
 
 COUNT, SIZE = 3000, 400
 Z = api.Scoring(add=["z", "percentile"])
@@ -94,3 +94,15 @@ def test_stored_controls_serve_only_people_like_them(world, caplog):
     assert "unlike that of the controls" in caplog.text
     assert np.isfinite(by_group(api.score(model, world.cohort, replace(options, pcs=0)))).all()
     assert calibrated([0, 1]).calibration.control_mean is None
+
+
+def test_a_few_families_are_not_taken_for_ancestries(world):
+    scores = api.score(world.model, api.open_fileset(make("set", sibships(world.rng, world.frequencies[0], 12, 10))), Z)
+    assert np.corrcoef(scores.columns["SCORE"], scores.columns["SCORE:z"])[0, 1] > 0.9999
+
+
+def test_many_missing_calls_give_no_z(world, caplog):
+    calls = world.calls([0, 1]).astype(float)
+    calls[:3, ::2] = calls[:, :30] = np.nan
+    z = api.score(world.model, api.open_fileset(make("set", calls)), Z, reference=world.reference).columns["SCORE:z"]
+    assert list(np.flatnonzero(np.isnan(z))) == [0, 1, 2] and "call rate" in caplog.text

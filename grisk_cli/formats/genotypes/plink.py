@@ -27,8 +27,10 @@ NO_TRAIT = "-9"
 
 
 def _parents(rows: Rows, places: Sequence[int]) -> tuple[pa.Array, ...]:
-    named = (rows.text(place) for place in places if not pc.all(pc.equal(rows.text(place), "0")).as_py())
-    return tuple(pc.if_else(is_among(ids, ["0", NO_TRAIT, *MISSING_WORDS]), None, ids) for ids in named)
+    """Whatever stands for both a father and a mother, such as UNK, means unknown."""
+    named = [rows.text(place) for place in places if not pc.all(pc.equal(rows.text(place), "0")).as_py()]
+    both = named[0].filter(pc.equal(*named)).unique().to_pylist() if len(named) == 2 else []
+    return tuple(pc.if_else(is_among(ids, ["0", NO_TRAIT, *MISSING_WORDS, *both]), None, ids) for ids in named)
 
 
 def _people(rows: Rows, fid: int | None, iid: int, sex: int | None, parents: Sequence[int] = ()) -> People:

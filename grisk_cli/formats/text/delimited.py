@@ -1,7 +1,7 @@
 """The one reader for delimited text.
 
 Text is cut into chunks of whole lines, which Arrow parses in the thread pool. A chunk that is not
-regular (padded, commented or wrong) is split line by line, which also names the line at fault.
+regular (ragged, commented or wrong) is split line by line, which also names the line at fault.
 """
 
 import io
@@ -27,6 +27,7 @@ from grisk_cli.formats.text.dialect import (
     headerless_dialect,
     is_blank,
     is_comment,
+    squeezed,
 )
 from grisk_cli.formats.text.streams import open_input, reading_errors
 from grisk_cli.runtime.files import STANDARD, Path, display_name
@@ -245,12 +246,12 @@ class TextTable:
         """Arrow's reading of a chunk, unless `_split` would read it otherwise."""
         delimiter, spaced = self._dialect.delimiter, b" " in data
         if delimiter == WHITESPACE:
-            if spaced and b"\t" in data:
+            mixed = spaced and b"\t" in data
+            data, delimiter = data.replace(b"\t", b" ") if mixed else data, " " if spaced else "\t"
+            size, data = len(data), squeezed(data, delimiter)
+            if self._dialect.quoted and (mixed or len(data) < size):  # the spaces may be a cell's own
                 return None
-            delimiter = " " if spaced else "\t"
         names = [str(place) for place in range(len(self.names))]
-        if self._dialect.delimiter == WHITESPACE and _has_empty_cell(data, delimiter):
-            return None
         types = {names[place]: pa.float64() if place in numeric else pa.string() for place in wanted}
         try:
             table = csv.read_csv(
@@ -298,15 +299,3 @@ class TextTable:
                 raise GriskError(
                     f"{self.source}, line {before + number}: {len(cells)} fields where {width} are expected; {cause}"
                 )
-
-
-def _has_empty_cell(data: bytes, delimiter: str) -> bool:
-    """Whether a delimiter stands beside another, or at either end of a line."""
-    text = np.frombuffer(data, np.uint8)
-    blank, delimits = text <= ord(" "), text == ord(delimiter)
-    return bool(
-        delimits[:1].any()
-        or delimits[-1:].any()
-        or (delimits[1:] & blank[:-1]).any()
-        or (delimits[:-1] & blank[1:]).any()
-    )

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 WHITESPACE = " "  # any run of spaces and tabs
 _DELIMITERS = ("\t", ";", ",", WHITESPACE)
 _WORD = re.compile(r'"([^"]*)"(?=\s|$)|(\S+)')
@@ -88,3 +90,14 @@ def headerless_dialect(lines: list[str]) -> tuple[Dialect, int]:
     rows = (dialect.split(line) for line in lines if not is_comment(line))
     filled = [place + 1 for cells in rows if len(cells) <= width for place, cell in enumerate(cells) if cell]
     return dialect, max(filled, default=1)  # delimiters at the end of every line make no column
+
+
+def squeezed(data: bytes, delimiter: str) -> bytes:
+    """Lines with one delimiter between cells, and none at either end."""
+    text = np.frombuffer(data, np.uint8)
+    blank, delimits = text <= ord(" "), text == ord(delimiter)
+    ending = delimits & np.append(blank[1:], True)  # all of a run but its last, or all at the end of a line
+    if not (ending.any() or delimits[:1].any() or (delimits[1:] & blank[:-1]).any()):
+        return data
+    lines = text.compress(~ending).tobytes().removeprefix(sign := delimiter.encode()).replace(b"\n" + sign, b"\n")
+    return lines.replace(b"\r" + sign, b"\r")

@@ -182,7 +182,7 @@ def fit_joint(
         agreements = settle(priors, chains, effort * _SWEEPS, "Sampling")
         for design, own, prior, agreement in zip(designs, chains, priors, agreements, strict=True):
             convergence = agreement.require(
-                f"a few variants may determine the trait; use {option('scheme', 'logistic')}"
+                "a few variants or families may determine the trait; use another method, such as logistic"
             )
             about = {"convergence": convergence, "frequency_power": f"{prior.power:.2f}"}
             yield np.mean([chain.weights for chain in own], axis=0), design.counts, about
