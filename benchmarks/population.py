@@ -18,7 +18,7 @@ from benchmarks import sets
 from benchmarks.timing import print_row, run
 from grisk_cli import api
 from grisk_cli.genotypes.fileset import Fileset
-from grisk_cli.population.confounding import with_ancestry
+from grisk_cli.population.adjusting import with_ancestry
 from tests.driving import read_table
 from tests.oracles import calls_of, closed_colony, drifted, make, sibships
 

@@ -64,7 +64,14 @@ JOBS: dict[str, tuple[str, Callable | None]] = {
         f"assoc {TRAIN} --pheno {PEOPLE} --pheno-name Q",
         lambda api, data: api.associate(*data.study("Q")),
     ),
-    "assoc --covar --genotypic --chr 1": (f"assoc {TRAIN} {COVARIATES} --genotypic --chr 1", None),
+    "assoc --covar --genotypic": (
+        f"assoc {TRAIN} {COVARIATES} --genotypic",
+        lambda api, data: api.associate(*data.study(None, True), genotypic=True),
+    ),
+    "assoc --pcs 10 --chr 1": (f"assoc {TRAIN} --pcs 10 --chr 1", None),
+    "pca": (f"pca {TRAIN}", lambda api, data: api.pca(data.study()[0])),
+    "pca --reference": (f"pca {TRAIN} --reference {{0}}.train --plot out.png", None),
+    "split": (f"split {TRAIN}", lambda api, data: api.split(*data.study()[:2])),
     "weights --top 45": (
         f"weights {TABLE} --top 45",
         lambda api, data: api.make_weights(data.statistics(), api.Choice(45)),
@@ -112,9 +119,21 @@ JOBS: dict[str, tuple[str, Callable | None]] = {
         f"tune {TRAIN} --methods additive,nbc",
         lambda api, data: api.tune(*data.study(), ["additive", "nbc"]),
     ),
+    "combine": (
+        f"combine {{0}}.pgs.tsv {{0}}.plink.tsv {TRAIN} {COVARIATES}",
+        lambda api, data: api.combine(
+            api.read_models(f"{data.name}.pgs.tsv", f"{data.name}.plink.tsv"), *data.study(None, True)
+        ),
+    ),
+    "score --reference": (
+        f"score {{0}}.pgs.tsv {TRAIN} --add z --reference {{0}}.train",
+        lambda api, data: api.score(
+            api.read_models(f"{data.name}.pgs.tsv"), own := data.study()[0], api.Scoring(add=["z"]), reference=own
+        ),
+    ),
     "score, all variants": (f"score {{0}}.grisk.tsv {TRAIN}", lambda api, data: data.score("grisk")),
     "score, 200 variants": (f"score {{0}}.nbc.tsv {TRAIN}", lambda api, data: data.score("nbc")),
-    "score, PGS Catalog file": (
+    "score --add percentile": (
         f"score {{0}}.pgs.tsv {TRAIN} --add percentile",
         lambda api, data: data.score("pgs", add=("percentile",)),
     ),
@@ -126,6 +145,7 @@ JOBS: dict[str, tuple[str, Callable | None]] = {
         "evaluate {0}.scores.tsv",
         lambda api, data: api.evaluate(api.read_scores(f"{data.name}.scores.tsv")),
     ),
+    "evaluate --covar --quantiles": (f"evaluate {{0}}.scores.tsv {COVARIATES} --quantiles out.quantiles", None),
     "evaluate --report": ("evaluate {0}.scores.tsv --report out.html", None),
 }
 
@@ -139,6 +159,7 @@ def run_scaling(chosen: Callable[[str], bool]) -> Iterator[str]:
         (
             sets.model(name),
             sets.model(name, "pgs"),
+            sets.model(name, "plink"),
             sets.made(f"{name}.nbc.tsv", f"grisk nbc {sets.statistics(name)} --top 200 --no-clump"),
         )
         sets.made(f"{name}.scores.tsv", f"grisk score {name}.nbc.tsv --bfile {name}.train --nested 1:50 --in-sample")
@@ -158,7 +179,9 @@ def run_scaling(chosen: Callable[[str], bool]) -> Iterator[str]:
             for cost, seconds in zip(costs, calls, strict=True)
         )
         print_row(f"`{job}`", *cells, f"{(megabytes := max(cost.megabytes for cost in costs)):,.0f}")
-        if (growth := max(cost.seconds for cost in costs[2:]) / costs[1].seconds) > MOST_GROWTH:
+        if (
+            growth := max(cost.seconds for cost in costs[2:]) / costs[1].seconds
+        ) > MOST_GROWTH and job != "split":  # all pairs of people
             yield f"{job}: ten times the data takes {growth:.1f} times as long"
         if megabytes > 600 + ("joint" in job) * Path("people.train.bed").stat().st_size / 1e6:
             yield f"{job}: {megabytes:.0f} MB"

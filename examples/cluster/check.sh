@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Run the workflow on a simulated study, and compare its scores with those of the one-line pipeline.
+# Run the workflow on a simulated study, and compare its scores with those of the plain commands.
 #   check.sh local|slurm FOLDER
 # On SLURM it also cancels a job and reruns the workflow, and runs the array script.
 set -euo pipefail
@@ -7,31 +7,20 @@ here=$(cd "$(dirname "$0")" && pwd)
 mkdir -p "$2"
 cd "$(mktemp -d "$2/run.XXXX")"
 
-grisk simulate --quiet --preset grs-nbc --null-variants 20000 --out study
-for part in train test; do  # cut into chromosomes: a row of 6,000 people is 1,500 bytes
-    mkdir $part
-    row=0
-    for chromosome in {1..22}; do
-        awk -v c="$chromosome" '$1 == c' study.$part.bim > "$part/chr$chromosome.bim"
-        cp study.$part.fam "$part/chr$chromosome.fam"
-        count=$(wc -l < "$part/chr$chromosome.bim")
-        { head -c 3 study.$part.bed; dd if=study.$part.bed iflag=skip_bytes bs=1500 skip=$((3 + row * 1500)) count="$count" status=none; } > "$part/chr$chromosome.bed"
-        row=$((row + count))
-        if [ $part = test ] && command -v plink2 > /dev/null; then  # so that another format is read too
-            plink2 --silent --bfile "test/chr$chromosome" --make-pgen --out "test/chr$chromosome"
-            ending=.pgen
-        fi
-    done
-done
-grisk assoc -q --bfile study.train | grisk weights -q --top 45 --bfile study.train | grisk score -q --bfile study.test > expected.tsv
+python "$here/make_study.py"
+grisk assoc -q --pfile 'train/chr*' | grisk weights -q --top 45 --pfile 'train/chr*' -o model.tsv
+for name in large small; do grisk weights -q gwas/$name.tsv.gz --ld panel -o $name.tsv; done
+grisk score -q large.tsv small.tsv model.tsv --pfile 'test/chr*' --reference world --add z,percentile -o expected.tsv
+python "$here/make_study.py" expected.tsv
 
 same_scores() {
-    cmp <(tail -n +2 expected.tsv) <(tail -n +2 "$1/scores.tsv")
+    cmp expected.tsv "$1/scores.tsv"
     test -s "$1/report.html"
-    echo "$2: the same scores as the one-line pipeline"
+    echo "$2: the same scores as the plain commands"
 }
 workflow() {
-    snakemake -s "$here/Snakefile" "$@" --config 'train=train/chr*' "test=test/chr*${ending:-}" >> snakemake.log 2>&1
+    snakemake -s "$here/Snakefile" "$@" --config 'train=train/chr*.pgen' 'test=test/chr*.pgen' 'gwas=gwas/*.tsv.gz' \
+        ld=panel reference=world shards=2 >> snakemake.log 2>&1
 }
 
 if [ "$1" = local ]; then
@@ -53,5 +42,6 @@ if wait $! || [ -e results/scores.tsv ]; then
 fi
 workflow "${on_slurm[@]}" --rerun-incomplete || { tail snakemake.log; exit 1; }
 same_scores results "The workflow on SLURM, rerun after job $job was cancelled"
-"$here/array.sh" 'train/chr*' 'test/chr*' array 5
+SOURCE=--pfile "$here/array.sh" 'train/chr*' 'test/chr*' array 5
+grisk score -q model.tsv --pfile 'test/chr*' -o expected.tsv
 same_scores array "The array script"

@@ -31,7 +31,7 @@ from grisk_cli.genotypes.imputation import dosage_variance, quality, require_mea
 from grisk_cli.genotypes.overlap import fingerprint_of
 from grisk_cli.genotypes.ploidy import AUTOSOMAL, Ploidy, ploidies_of
 from grisk_cli.kernels.count_fits import hardy_weinberg_p, log_factorials
-from grisk_cli.population.confounding import with_ancestry
+from grisk_cli.population.adjusting import with_ancestry
 from grisk_cli.rules import check_fields, checked
 from grisk_cli.runtime.parallel import ordered_map
 from grisk_cli.stats.covariates import complete_cases, require_study

@@ -52,7 +52,7 @@ def assoc(
     from grisk_cli.association.summary import Summary
     from grisk_cli.formats.statistics.writing import format_statistics, write_formatted
     from grisk_cli.genotypes.filters import shard_of
-    from grisk_cli.population.confounding import with_ancestry
+    from grisk_cli.population.adjusting import with_ancestry
 
     if shard:
         fileset = fileset.with_variants(shard_of(len(fileset.variants), *shard))

@@ -192,7 +192,7 @@ def fit_genotypic(
                     settled &= abs(own - leverages[1 + one]) <= 1e-3 * own
                     leverages[0], leverages[1 + one], extra[one] = 1, own, min(own / 2, 2.0)
                 length, size = _step(factor, means, score, sums, free, extra, shift, effects)
-                if not length >= (1e-8 if stage else 1e-4) and not size >= 2e-5 and (settled or not length >= 0):
+                if not length >= (1e-9 if stage else 1e-4) and not size >= 4e-6 and (settled or not length >= 0):
                     deviance = -2 * likelihood - length
                     break
             if stage < 2:

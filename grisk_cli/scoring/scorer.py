@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from grisk_cli.data.calibration import Calibration
 from grisk_cli.data.models import Model, WeightModel
 from grisk_cli.data.people import Trait, Variable
 from grisk_cli.data.scores import Scores
@@ -57,28 +58,9 @@ class Scorer:
         options, matcher, panel = self._options, self._scored.matcher, self._panel
         self._fileset.people.require_values(*exposures, *covariates)
         self._check(name, model)
-        calibrations, quantity = [], "prediction" in options.add
-        if quantity or options.decision.needs_probability(options.add):
-            sizes: Sequence[int | None] = options.nested or (None,)
-            calibrations = [options.decision.calibration(name, model, size, quantity) for size in sizes]
-            checks.require_covariates_as_trained(name, calibrations[0], covariates)
-            if options.decision.or_per_sd and not quantity and model.calibration:
-                if covariates:
-                    raise UsageError(
-                        f"{option('or_per_sd')} gives a risk from the score alone; leave it or the covariates out"
-                    )
-                log.warning(f"{name}: {option('or_per_sd')} replaces the model's own calibration")
+        calibrations = self._calibrations(name, model, covariates)
         model, match = self._match(name, model, matcher)
-        if (
-            matcher.on_y.any()
-            and not self._fileset.people.sex.any()
-            and (on_y := match.found & matcher.on_y[match.rows]).any()
-        ):
-            log.warning(f"{name}: no one's sex is known, so {counted(on_y.sum(), 'variant')} on Y cannot be scored")
-            match.drop(np.flatnonzero(on_y), WITHOUT_CALLS)
-        if options.min_info is not None:
-            found = np.flatnonzero(match.found)
-            match.drop(found[~well_imputed(self._fileset, match.rows[found], options.min_info)], LOW_INFO)
+        self._drop_unscorable(name, match)
         frequency, panel_match = model.frequency, None
         if panel:
             model, panel_match = self._match(f"{name} in the reference", model, panel.matcher)
@@ -159,6 +141,22 @@ class Scorer:
             8 * columns * len(self._fileset.people), f"a table of {columns:,} scores", "ask for fewer at a time"
         )
 
+    def _calibrations(self, name: str, model: Model, covariates: Sequence[Variable]) -> list[Calibration]:
+        """One for each column, if a risk or a prediction is wanted."""
+        options = self._options
+        calibrations, quantity = [], "prediction" in options.add
+        if quantity or options.decision.needs_probability(options.add):
+            sizes: Sequence[int | None] = options.nested or (None,)
+            calibrations = [options.decision.calibration(name, model, size, quantity) for size in sizes]
+            checks.require_covariates_as_trained(name, calibrations[0], covariates)
+            if options.decision.or_per_sd and not quantity and model.calibration:
+                if covariates:
+                    raise UsageError(
+                        f"{option('or_per_sd')} gives a risk from the score alone; leave it or the covariates out"
+                    )
+                log.warning(f"{name}: {option('or_per_sd')} replaces the model's own calibration")
+        return calibrations
+
     def _match(self, name: str, model: Model, matcher: Matcher) -> tuple[Model, Match]:
         """The model comes back without frequencies that proved wrong, and with the parts of one effect added up."""
         match = matcher.locate(model.variants, model.other_ids)
@@ -174,6 +172,19 @@ class Scorer:
             if self._panel or weights.frequency is not None:
                 drop_absent_repeats(weights, match)
         return model, match
+
+    def _drop_unscorable(self, name: str, match: Match) -> None:
+        matcher, options = self._scored.matcher, self._options
+        if (
+            matcher.on_y.any()
+            and not self._fileset.people.sex.any()
+            and (on_y := match.found & matcher.on_y[match.rows]).any()
+        ):
+            log.warning(f"{name}: no one's sex is known, so {counted(on_y.sum(), 'variant')} on Y cannot be scored")
+            match.drop(np.flatnonzero(on_y), WITHOUT_CALLS)
+        if options.min_info is not None:
+            found = np.flatnonzero(match.found)
+            match.drop(found[~well_imputed(self._fileset, match.rows[found], options.min_info)], LOW_INFO)
 
     def _in_both(
         self, name: str, model: Model, match: Match, panel_match: Match, frequency: np.ndarray | None, panel: Fileset

@@ -13,7 +13,7 @@ from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.matching import Matcher
 from grisk_cli.methods.shrinkage import report_slope, warn_if_picked
 from grisk_cli.methods.training import Training
-from grisk_cli.population.confounding import with_ancestry
+from grisk_cli.population.adjusting import with_ancestry
 from grisk_cli.population.relatives import resampler_for
 from grisk_cli.runtime.notes import quietly
 from grisk_cli.scoring.options import Scoring

@@ -14,7 +14,7 @@ from grisk_cli.data.people import Trait, Variable
 from grisk_cli.errors import GriskError, option
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.overlap import fingerprint_of
-from grisk_cli.population.confounding import with_ancestry
+from grisk_cli.population.adjusting import with_ancestry
 from grisk_cli.population.relatives import resampler_for
 from grisk_cli.rules import checked
 from grisk_cli.scoring.options import Scoring

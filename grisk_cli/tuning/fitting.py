@@ -13,7 +13,7 @@ from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.methods.choice import Choice
 from grisk_cli.methods.marginal.weights import weight_model
 from grisk_cli.methods.training import Training
-from grisk_cli.population.confounding import with_ancestry
+from grisk_cli.population.adjusting import with_ancestry
 from grisk_cli.rules import OneOf
 from grisk_cli.tuning.table import METHODS, Method, Needs, schemes
 

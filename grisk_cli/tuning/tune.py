@@ -20,7 +20,7 @@ from grisk_cli.genotypes.overlap import fingerprint_of
 from grisk_cli.methods.choice import Choice
 from grisk_cli.methods.shrinkage import warn_if_picked
 from grisk_cli.methods.training import Training
-from grisk_cli.population.confounding import with_ancestry
+from grisk_cli.population.adjusting import with_ancestry
 from grisk_cli.population.relatives import resampler_for
 from grisk_cli.rules import OneOf, Several, checked
 from grisk_cli.runtime.notes import only_notes_from, quietly

@@ -19,7 +19,7 @@ from grisk_cli.methods.forward_roc.candidates import Candidates
 from grisk_cli.methods.forward_roc.growth import Paths
 from grisk_cli.methods.forward_roc.risk_groups import groups_model, held_out_calibration
 from grisk_cli.methods.training import Training
-from grisk_cli.population.confounding import matched_for_ancestry
+from grisk_cli.population.adjusting import matched_for_ancestry
 from grisk_cli.population.relatives import resampler_for
 from grisk_cli.rules import check_fields
 from grisk_cli.stats.covariates import require_study

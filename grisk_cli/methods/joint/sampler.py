@@ -29,6 +29,7 @@ _ROUNDS, _SWEEPS = 24, 336  # to learn the prior, and then for each chain
 _MOMENTUM = 0.7  # most variants rest through a round
 _LARGEST = 0.1  # the variance of the largest effects, relative to the noise
 _REST = 8  # an unlikely variant is visited once in this many sweeps; which are unlikely is fixed after the burn-in
+_RESTING, _LONGEST_REST = 60_000, 64  # the rest is that long for each so many variants, up to a limit
 _LEAST_CARRIERS = 5  # for a dominant or recessive mode to differ from the others
 
 
@@ -138,8 +139,9 @@ class StudyChain:
             self._sums[:, -2] / np.maximum(self._sums[:, -1], 1),
             np.arange(len(self._sums), dtype=np.int32),
         )
-        likely = chances > min(2 * chances.mean(), 0.2)
-        self._turns = [everyone[likely | (everyone % _REST == turn)] for turn in range(_REST)]
+        rest = min(_REST * max(len(chances) // _RESTING, 1), _LONGEST_REST)
+        likely = chances > min(2 * chances.mean() * (rest / _REST) ** 0.5, 0.2)
+        self._turns = [everyone[likely | (everyone % rest == turn)] for turn in range(rest)]
         self._sums[:] = self._fitted[:] = self._sweeps = 0
 
     def evidence(self, prior: Prior) -> np.ndarray:

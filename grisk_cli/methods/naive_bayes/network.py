@@ -24,7 +24,7 @@ from grisk_cli.methods.naive_bayes.classifier import classifier_of
 from grisk_cli.methods.naive_bayes.curse import Curse
 from grisk_cli.methods.selection import Selection, select
 from grisk_cli.methods.shrinkage import report_slope
-from grisk_cli.population.confounding import matched_for_ancestry
+from grisk_cli.population.adjusting import matched_for_ancestry
 from grisk_cli.rules import checked, checked_if_given
 from grisk_cli.runtime.parallel import ordered_map
 from grisk_cli.scoring.structured import network_scores_of_levels
