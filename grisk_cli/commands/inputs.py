@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 from grisk_cli.data.calibration import Exposure
@@ -16,6 +18,7 @@ from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.filters import VariantFilter
 from grisk_cli.methods.choice import Choice
 from grisk_cli.runtime.files import is_stream
+from grisk_cli.runtime.parallel import settings
 
 log = logging.getLogger(__name__)
 _COMPANIONS = {
@@ -121,7 +124,11 @@ class Inputs:
 
     @cached_property
     def fileset(self) -> Fileset:
-        return self._opened(self.bfile, *self._lists, self.sample)
+        """Its lists are read while Numba loads. Each takes a fifth of a fast run, and reading frees the GIL."""
+        with ThreadPoolExecutor(1) as pool:
+            if settings.threads > 1:
+                pool.submit(import_module, "grisk_cli.kernels.jit")
+            return self._opened(self.bfile, *self._lists, self.sample)
 
     def chosen_of(self, scores: Scores) -> Scores:
         from grisk_cli.formats.people.tables import chosen_people

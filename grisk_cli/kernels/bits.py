@@ -6,6 +6,7 @@ column as the first allele, the codes are 0 (two copies of it), 1 (missing), 2 (
 
 from typing import Any
 
+import numba  # noqa: F401  first, to wait for a thread that is loading it
 import numpy as np
 from llvmlite import ir
 from numba import types

@@ -7,6 +7,7 @@
 import math
 from typing import Any
 
+import numba  # noqa: F401  first, to wait for a thread that is loading it
 import numpy as np
 from llvmlite import ir
 from numba import types
