@@ -270,7 +270,7 @@ RACES: list[tuple[str, Callable[[], Race], float | None]] = [
     ),
     ("`tune`, paper", lambda: against_ourselves("tune", "assoc", "paper"), 1 / 60),
     ("`weights`, a padded table, paper", padded, None),
-    ("The README's first pipe, cold, paper", cold, 1 / 10),
+    ("`assoc` to `evaluate` in a pipe on an empty cache, paper", cold, 1 / 10),
     ("`grisk --help`", lambda: Race("grisk --help", f"{sys.executable} -c 'import numpy'"), 1 / 1.5),
 ]
 

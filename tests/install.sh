@@ -36,5 +36,13 @@ test -z "$(find wheel -name '*.nbc')"
 test -n "$(find scratch -name '*.nbc')"
 echo "Read-only, with no writable home: the same bytes, with the kernels cached in TMPDIR"
 
+NUMBA_CACHE_DIR=$work/shared wheel/bin/grisk warm-up --quiet > /dev/null
+chmod -R a-w shared
+rm -r scratch/*
+"${obey[@]}" env -u XDG_CACHE_HOME HOME="$work/wheel" TMPDIR="$work/scratch" PATH="$work/wheel/bin:$PATH" NUMBA_CACHE_DIR="$work/shared" \
+    bash -o pipefail -c "$PIPELINE && grisk tune -q --bfile s.train --chr 1 -o /dev/null" | cmp expected.tsv -
+test -z "$(find scratch -name '*.nbc')"
+echo "After grisk warm-up, on a read-only cache: the same bytes, and nothing compiled"
+
 TIMEFORMAT='With SLURM_CPUS_PER_TASK=1, tune used %P%% of a CPU'
 time SLURM_CPUS_PER_TASK=1 git/bin/grisk tune --quiet --bfile s.train --chr 1-4 -o /dev/null
