@@ -37,10 +37,17 @@ class Located:
         return np.array(add_up(Matcher(self.fileset.as_calls()), sums)) / _SCALE
 
     @cached_property
+    def calls(self) -> np.ndarray:
+        return (
+            self._sums([(slice(None), np.ones((len(self.rows), 3)))])[0]
+            if len(self.rows)
+            else np.zeros(len(self.fileset.people))
+        )
+
+    @property
     def called(self) -> np.ndarray:
         """Each person's share of the markers; NaN if they have too few."""
-        calls = self._sums([(slice(None), np.ones((len(self.rows), 3)))])[0]
-        return np.where(calls >= min(LEAST_MARKERS, len(self.rows) / 2), calls / len(self.rows), np.nan)
+        return np.where(self.calls >= min(LEAST_MARKERS, len(self.rows) / 2), self.calls / len(self.rows), np.nan)
 
     def projections(self, loadings: np.ndarray) -> np.ndarray:
         """(components, people), in SDs of a marker. Missing calls draw no one toward the centre."""

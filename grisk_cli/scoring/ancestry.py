@@ -63,46 +63,49 @@ def _designs(own: np.ndarray, among: np.ndarray, usable: np.ndarray) -> tuple[np
     return first, second
 
 
-def _call_rates(located: Located) -> np.ndarray:
-    """Over the markers that anyone has, since the others are in no score that is compared."""
-    if len(located.fileset.people) < LEAST_PEOPLE:
-        return located.called
-    return located.called / max(
-        1 - Matcher(located.fileset.as_calls()).has_no_calls(located.rows[evenly(len(located.rows), 500)]).mean(), 1e-3
-    )
+def _call_rates(fileset: Fileset, rows: np.ndarray) -> np.ndarray:
+    """Not of the markers, which are the well-called variants. Those that no one has are in no score that is compared."""
+    if len(fileset.people) >= LEAST_PEOPLE:
+        rows = rows[~Matcher(fileset.as_calls()).has_no_calls(rows)]
+    return Located(fileset, rows, np.zeros(len(rows), bool), np.zeros(len(rows))).calls / max(len(rows), 1)
 
 
-def _axes_for(fileset: Fileset, reference: Fileset | None, pcs: int | None) -> tuple[Axes, Located, Located] | None:
-    """With their markers in the fileset, and in the people whom it is compared with."""
-    genome = fileset.genome()
-    basis, match = (genome, None) if reference is None else shared_with(reference.genome(), genome)
-    axes = fit_axes(basis, max(pcs or 0, TESTED), QUICK) if reference or pcs else quick_axes(fileset)
+def _axes_for(fileset: Fileset, basis: Fileset, has_reference: bool, pcs: int | None) -> Axes | None:
+    """Those of `basis`, which holds the people whom the fileset's are compared with."""
+    axes = fit_axes(basis, max(pcs or 0, TESTED), QUICK) if has_reference or pcs else quick_axes(fileset)
     if axes and len(axes.fitted) >= max(LEAST_UNRELATED, 10 * (pcs or 0)):
-        return axes, (located := axes.located(genome, match)), located if reference is None else axes.located(basis)
+        return axes
     if pcs:
         raise GriskError(
             f"{basis.name} has too few unrelated people or common variants for {option('pcs', pcs)}; lower it"
         )
-    say = log.warning if axes or (reference and len(reference.variants) >= 10 * LEAST_MARKERS) else log.info
+    say = log.warning if axes or (has_reference and len(basis.genome().variants) >= 10 * LEAST_MARKERS) else log.info
     say(
         f"z and percentile do not allow for ancestry, which takes {LEAST_UNRELATED} unrelated people and "
-        f"{LEAST_MARKERS} common, unlinked variants{' in both filesets' * bool(reference)}"
+        f"{LEAST_MARKERS} common, unlinked variants{' in both filesets' * has_reference}"
     )
     return None
 
 
 def ancestry_among(fileset: Fileset, reference: Fileset | None, pcs: int | None) -> Ancestry | None:
     """Along the components of the reference, or else of the fileset; by default those that stand out from noise."""
-    if pcs == 0 or (found := _axes_for(fileset, reference, pcs)) is None:
+    if pcs == 0:
         return None
-    (axes, ours, theirs), where = found, "the reference" if reference else "the others"
+    genome, where = fileset.genome(), "the reference" if reference else "the others"
+    basis, match = (genome, None) if reference is None else shared_with(reference.genome(), genome)
+    if (axes := _axes_for(fileset, basis, bool(reference), pcs)) is None:
+        return None
+    theirs, some = axes.located(basis), in_genome_order(basis.variants, evenly(len(basis.variants), 1000))
+    ours, their_rates = axes.located(genome, match) if reference else theirs, _call_rates(basis, some)
     chosen = np.arange(pcs) if pcs else np.flatnonzero(axes.spectrum.real)
     among = axes.scores(theirs, chosen, own=True)
     own = axes.scores(ours, chosen) if reference else among
     far = strangers(*axes.beyond(ours, own[axes.spectrum.real[chosen]]), where)
-    usual, rates = np.nanmedian(their_rates := _call_rates(theirs)), _call_rates(ours)
+    usual, rates = np.median(their_rates), their_rates if match is None else _call_rates(genome, match.rows[some])
+    alike = _ALIKE_CALLS if len(chosen) else 0.5
     patchy, patchy_among = (
-        ~(np.abs(np.log(one / usual)) < -np.log(_ALIKE_CALLS if len(chosen) else 0.5)) for one in (rates, their_rates)
+        (one < alike * usual) | (alike * one > usual) | np.isnan(located.called)
+        for one, located in ((rates, ours), (their_rates, theirs))
     )
     usable = ~patchy_among & (True if reference else ~far)
     before = np.ones(len(chosen))
@@ -110,7 +113,7 @@ def ancestry_among(fileset: Fileset, reference: Fileset | None, pcs: int | None)
         most = max(_MOST_LEVERAGE * usable.sum(), 4 * len(chosen))
         lone, lone_among = (sum(rows**2) > most for rows in _designs(own, among, usable))
         far, before, usable = (far | lone) & ~patchy, among[:, usable].var(axis=1), usable & ~lone_among
-    if usable.sum() < LEAST_UNRELATED / 2 or not np.isfinite(usual):
+    if usable.sum() < LEAST_UNRELATED / 2:
         raise GriskError(
             f"only {usable.sum()} people of {theirs.fileset.name} are alike in ancestry and call rate, "
             f"too few for z and percentile; {option('pcs', 0)} takes them all as one"

@@ -106,3 +106,6 @@ def test_many_missing_calls_give_no_z(world, caplog):
     calls[:3, ::2] = calls[:, :30] = np.nan
     z = api.score(world.model, api.open_fileset(make("set", calls)), Z, reference=world.reference).columns["SCORE:z"]
     assert list(np.flatnonzero(np.isnan(z))) == [0, 1, 2] and "call rate" in caplog.text
+    calls[:600, ::3] = np.nan  # as a reference from two arrays, whose markers are all well called
+    z = api.score(world.model, world.cohort, Z, reference=api.open_fileset(make("merged", calls))).columns["SCORE:z"]
+    assert np.isnan(z).all()
