@@ -79,7 +79,7 @@ def score(name: str, foreign: list[str] | None = None, columns: int = 1) -> Race
         f"plink2 --bfile {sets.fileset(name)} --score {theirs} cols=fid,scoresums --score-col-nums "
         f"{f'3-{2 + columns}' if columns > 1 else 3} {PLINK}"
     )
-    return Race(f"grisk score {ours} --bfile {sets.fileset(name)} -o out.tsv", peer, same_scores)
+    return Race(f"grisk score {ours} --bfile {sets.fileset(name)} --in-sample -o out.tsv", peer, same_scores)
 
 
 def _imputed(name: str, bgen: bool) -> tuple[str, str]:

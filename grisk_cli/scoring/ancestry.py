@@ -64,7 +64,7 @@ def _designs(own: np.ndarray, among: np.ndarray, usable: np.ndarray) -> tuple[np
 
 
 def _call_rates(fileset: Fileset, rows: np.ndarray) -> np.ndarray:
-    """Not of the markers, which are the well-called variants. Those that no one has are in no score that is compared."""
+    """Not of the markers, which are the well-called variants. Those that no one has are in no compared score."""
     if len(fileset.people) >= LEAST_PEOPLE:
         rows = rows[~Matcher(fileset.as_calls()).has_no_calls(rows)]
     return Located(fileset, rows, np.zeros(len(rows), bool), np.zeros(len(rows))).calls / max(len(rows), 1)

@@ -13,7 +13,6 @@ from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.methods.choice import Choice
 from grisk_cli.methods.marginal.weights import weight_model
 from grisk_cli.methods.training import Training
-from grisk_cli.population.adjusting import with_ancestry
 from grisk_cli.rules import OneOf
 from grisk_cli.tuning.table import METHODS, Method, Needs, schemes
 
@@ -73,6 +72,8 @@ def refit_weights(
     pcs: int | None = None,
 ) -> WeightModel:
     """By a scheme that fits the genotypes. Without statistics, every variant of the fileset enters."""
+    from grisk_cli.population.adjusting import with_ancestry  # it loads Numba, which most schemes do without
+
     method = scheme_named(scheme, choice if statistics is not None else Choice(everything=True))
     if Needs.GENOTYPES not in method.needs:
         raise UsageError(f"{option('scheme', scheme)} needs only statistics; use make_weights")

@@ -60,3 +60,10 @@ def test_absurd_sizes_are_refused_at_once():
     values = [round(0.1 + number / 20_000, 6) for number in range(10_000)]
     Path("s.toml").write_text(f"[[loci]]\nodds_ratio = {values}\nfrequency = {values}\n")
     assert "100,000,000 loci" in refused("simulate --scenario s.toml --out s")
+
+
+def test_commands_that_read_no_genotypes_never_load_numba(statistics, model):
+    grisk(f"score {model} --bfile {STUDY} --in-sample -o scores.tsv")
+    for command in (f"weights {statistics} --top 5", "evaluate scores.tsv"):
+        imported = shell(f"PYTHONPROFILEIMPORTTIME=1 grisk {command}").err
+        assert "pyarrow" in imported and "numba" not in imported
