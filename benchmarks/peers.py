@@ -323,7 +323,7 @@ def run_races(chosen: Callable[[str], bool]) -> Iterator[str]:
         print_row(job, *costs[0], _peer_name(race.peer), *costs[1], times(ratio), times(target) if target else "")
         if target and ratio < target:
             yield f"{job}: {times(ratio)} times as fast, for a target of {times(target)}"
-        if "cold" not in job and ours.megabytes > (most := _most_megabytes(job, peer)):
+        if "empty cache" not in job and ours.megabytes > (most := _most_megabytes(job, peer)):
             yield f"{job}: {ours.megabytes:.0f} MB, for a target of {most:.0f}"
     if chosen("60 models"):
         ours = measure(

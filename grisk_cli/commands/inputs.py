@@ -1,9 +1,9 @@
 """The shared options' values, and the data that they name, each read when first needed."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from importlib import import_module
 from typing import Any
@@ -72,6 +72,7 @@ class Inputs:
     n_cases: int | None = None
     n_controls: int | None = None
     extract_by_site: bool = False  # a .bim given to --extract names variants by position too
+    _as_trained: dict[Hashable, list[Variable]] = field(default_factory=dict)  # models share one reading
 
     @staticmethod
     def take(values: dict[str, Any]) -> "Inputs":
@@ -90,7 +91,7 @@ class Inputs:
                 and not (principal == "bfile" and values.get("ld"))
             ):
                 raise UsageError(f"--{companion.replace('_', '-')} needs --{principal}")
-        return Inputs(**{field.name: values.pop(field.name) for field in fields(Inputs) if field.name in values})
+        return Inputs(**{one.name: values.pop(one.name) for one in fields(Inputs) if one.name in values})
 
     @cached_property
     def variant_filter(self) -> VariantFilter:
@@ -201,8 +202,13 @@ class Inputs:
 
     def as_trained(self, path: str | None, wanted: Sequence[Exposure]) -> list[Variable]:
         """Only the exposures or covariates that a model uses, each read as it was in training."""
-        names, categories = [one.name for one in wanted], [one.name for one in wanted if one.levels is not None]
-        return self._variables(path if wanted else None, self.fileset.people, names, categories, None)
+        names, categories = (
+            tuple(one.name for one in wanted),
+            tuple(one.name for one in wanted if one.levels is not None),
+        )
+        if (key := (path if wanted else None, names, categories)) not in self._as_trained:
+            self._as_trained[key] = self._variables(key[0], self.fileset.people, names, categories, None)
+        return self._as_trained[key]
 
     def statistics(self, paths: Sequence[str], with_sizes: bool = False) -> Statistics:
         from grisk_cli.formats.statistics.reading import read_statistics

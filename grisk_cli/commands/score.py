@@ -110,11 +110,9 @@ def score(
                 inputs.as_trained(inputs.exposure, model.exposures),
                 inputs.as_trained(inputs.covar, covariates),
             )
-            yield from (
-                match_log_lines(name, model.variants, scorer.with_calls_counted(match), fileset.variants, number == 0)
-                if match_log
-                else ()
-            )
+            if match_log:
+                match = scorer.pairing.with_calls_counted(match)
+                yield from match_log_lines(name, model.variants, match, fileset.variants, number == 0)
             del model, match  # or else two would be in memory at once
 
     if match_log:

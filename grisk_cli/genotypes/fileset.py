@@ -6,7 +6,6 @@ Kernels are imported where they are used, so that commands which read no genotyp
 import logging
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,37 +17,11 @@ from grisk_cli.data.people import People
 from grisk_cli.data.variants import IMPLIED, Variants
 from grisk_cli.errors import counted
 from grisk_cli.genotypes.source import DosageSource, MemorySource, Source, row_bytes
+from grisk_cli.genotypes.subsets import Subsets
 from grisk_cli.runtime.parallel import run_all, settings, spans
 
 log = logging.getLogger(__name__)
 Learnt = TypeVar("Learnt")
-
-
-@dataclass(frozen=True, eq=False)
-class Subsets:
-    """Sets of people, in the form that the counting kernel takes."""
-
-    masks: np.ndarray
-    sizes: np.ndarray
-
-    def count(self, block: np.ndarray) -> np.ndarray:
-        """(variants, subsets, 3) counts by copies of the first allele."""
-        from grisk_cli.kernels.counting import count_genotypes
-
-        counts = np.empty((len(block), len(self.sizes), 3), np.int64)
-        count_genotypes(block, self.masks, self.sizes, counts)
-        return counts
-
-    @cached_property
-    def members(self) -> np.ndarray:
-        """(subsets, places in a row) bytes."""
-        return np.ascontiguousarray(np.unpackbits(self.masks.view(np.uint8), axis=1, bitorder="little")[:, ::2])
-
-    def tally(self, dosages: np.ndarray) -> np.ndarray:
-        """(variants, subsets, 4): counts in which a dosage is shared between its two genotypes, and sums of squares."""
-        from grisk_cli.kernels.dosages import tally
-
-        return tally(dosages, self.members)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,9 +13,10 @@ from grisk_cli.data.chromosomes import distinct_labels
 from grisk_cli.data.copies import allele_frequency
 from grisk_cli.data.texts import as_mask, has_sign, is_among, kernel_text, matches, read_only, repeated
 from grisk_cli.data.variants import Variants
-from grisk_cli.genotypes.fileset import Fileset, Subsets
+from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.match import Match
 from grisk_cli.genotypes.ploidy import has_y, is_male_only
+from grisk_cli.genotypes.subsets import Subsets
 from grisk_cli.kernels import joining
 from grisk_cli.kernels.joining import FLIPPED, NO_ALLELES, OTHER_ALLELES, PALINDROME, SWAPPED
 from grisk_cli.runtime.parallel import run_all, spans

@@ -11,12 +11,12 @@ import numpy as np
 from grisk_cli.data.copies import allele_frequency, mean_weight, oriented
 from grisk_cli.data.inheritance import by_copies
 from grisk_cli.errors import GriskError, option
-from grisk_cli.genotypes.fileset import Subsets
 from grisk_cli.genotypes.matching import LEAST_PEOPLE, Matcher
 from grisk_cli.genotypes.ploidy import has_y
-from grisk_cli.kernels.bits import LANES
+from grisk_cli.genotypes.subsets import Subsets
+from grisk_cli.kernels.bits import LANES, aligned_zeros
 from grisk_cli.kernels.dosages import score_dosages
-from grisk_cli.kernels.lookup import ROWS_PER_VISIT, aligned_zeros, place_weights, score_block
+from grisk_cli.kernels.lookup import ROWS_PER_VISIT, place_weights, score_block
 from grisk_cli.runtime.parallel import run_all, settings, spans
 from grisk_cli.runtime.resources import recycle_blocks, require_memory
 

@@ -19,6 +19,13 @@ LANES = 8  # 64-bit integers in one cache line
 _I64 = ir.IntType(64)
 
 
+def aligned_zeros(count: int) -> np.ndarray:
+    """Integers that start on a cache line, so that no vector of LANES lies across two."""
+    padded = np.zeros(count + LANES, np.int64)
+    start = -(padded.ctypes.data // 8) % LANES
+    return padded[start : start + count]
+
+
 def pointer_to(context: Any, builder: Any, array_type: Any, array: Any, index: Any, to: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), to.as_pointer())

@@ -7,7 +7,7 @@ vector of LANES weights, added in one instruction.
 
 import numpy as np
 
-from grisk_cli.kernels.bits import LANES, sum_lanes
+from grisk_cli.kernels.bits import aligned_zeros, sum_lanes
 from grisk_cli.kernels.counting import count_missing
 from grisk_cli.kernels.jit import bare_kernel, inline
 
@@ -16,13 +16,6 @@ ROWS_PER_VISIT = 4 * _TABLES
 _TILE = 512  # bytes of a row shuffled at a time
 _TOTALS = 1 << 15  # that stay in the CPU's second cache while all of a block's rows are added
 _PAIRS = 256 * _TABLES  # where the sums of two variants follow the tables
-
-
-def aligned_zeros(count: int) -> np.ndarray:
-    """Integers that start on a cache line, so that no vector of LANES lies across two."""
-    padded = np.zeros(count + LANES, np.int64)
-    start = -(padded.ctypes.data // 8) % LANES
-    return padded[start : start + count]
 
 
 @bare_kernel

@@ -6,7 +6,8 @@ import numpy as np
 
 from grisk_cli.data.people import People
 from grisk_cli.genotypes.fileset import Fileset
-from grisk_cli.kernels.kinship import mark_close, tally_pairs, transpose_bits
+from grisk_cli.kernels.bits import aligned_zeros
+from grisk_cli.kernels.kinship import TILE, mark_possible, tally_pairs, transpose_bits
 from grisk_cli.runtime.parallel import ordered_map, run_all, spans
 
 SECOND_DEGREE = 2**-3.5  # 0.0884, midway between second and third on the log scale
@@ -14,6 +15,7 @@ SCREEN_MARKERS, LEAST_FOR_KINSHIP = 4096, 100
 _MARGIN = 0.033  # three times the error of a screen
 _FALSE_EACH, _MOST_EACH = 0.01, 500  # relatives for each person: by chance, and in all
 _SAMPLED_PAIRS = 8192
+_ROWS = 1024  # people in one call of the kernel
 
 
 def _bits_of_few(fileset: Fileset, rows: np.ndarray, swapped: np.ndarray, people: np.ndarray) -> np.ndarray:
@@ -73,6 +75,11 @@ def kinships(sums: np.ndarray) -> np.ndarray:
     return 0.5 - (4 * sums[0] + sums[1] + sums[2]) / (4 * np.where((fewer := _heterozygotes(sums)) > 0, fewer, np.nan))
 
 
+def _counts(bits: np.ndarray) -> np.ndarray:
+    """(2, people): of heterozygotes, and of missing calls."""
+    return np.bitwise_count([bits[:, 1] & ~bits[:, 0], ~(bits[:, 0] | bits[:, 1])]).sum(axis=2, dtype=np.int64)
+
+
 class Screen:
     """Some people's bits at a few thousand markers, and the least kinship that is a sign of relatives among them.
 
@@ -97,14 +104,19 @@ class Screen:
 
     def candidates(self, others: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Pairs that may be related: of these people; or of one of these and one of the `others`."""
-        theirs = self.bits if others is None else others
+        theirs, least = self.bits if others is None else others, self.least - _MARGIN
+        counts = {own.start: _counts(self.bits[own]) for own in spans(len(self.bits), _ROWS)}
 
         def search(part: slice) -> np.ndarray:
-            pairs = []
-            for own in spans(part.stop if others is None else len(self.bits), 256):
-                marks = np.empty((own.stop - own.start, part.stop - part.start), bool)
-                mark_close(self.bits[own], theirs[part], self.least - _MARGIN, marks)
-                pairs.append(np.add(np.divmod(np.flatnonzero(marks), marks.shape[1]), [[own.start], [part.start]]))
+            padded = np.pad(theirs[part], [(0, (part.start - part.stop) % TILE), (0, 0), (0, 0)])
+            tiles = aligned_zeros(padded.size).view(np.uint64).reshape(-1, *padded.shape[1:], TILE)
+            tiles[:] = np.moveaxis(padded.reshape(-1, TILE, *padded.shape[1:]), 1, 3)
+            pairs, their_counts, scratch = [], _counts(padded), np.empty(TILE, np.int64)
+            for own in spans(part.stop if others is None else len(self.bits), _ROWS):
+                marks = np.empty((own.stop - own.start, len(padded)), bool)
+                mark_possible(self.bits[own], counts[own.start], tiles, their_counts, least, scratch, marks)
+                some = np.add(np.divmod(np.flatnonzero(marks), len(padded)), [[own.start], [part.start]])
+                pairs.append(some[:, kinships(tallies(self.bits, theirs, *some)) > least])
             return np.hstack(pairs)
 
         found = np.hstack(list(ordered_map(search, spans(len(theirs), 256)[::-1], "Seeking relatives")))

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -12,13 +11,10 @@ from grisk_cli.data.calibration import Calibration
 from grisk_cli.data.models import Model, WeightModel
 from grisk_cli.data.people import Trait, Variable
 from grisk_cli.data.scores import Scores
-from grisk_cli.errors import GriskError, UsageError, counted, option, require_kind
+from grisk_cli.errors import GriskError, UsageError, option, require_kind
 from grisk_cli.genotypes.fileset import Fileset
-from grisk_cli.genotypes.frequencies import frequencies_hold
-from grisk_cli.genotypes.imputation import well_imputed
-from grisk_cli.genotypes.match import LOW_INFO, UNUSABLE, WITHOUT_CALLS, Match
-from grisk_cli.genotypes.matching import LEAST_PEOPLE, Matcher
-from grisk_cli.genotypes.overlap import Roster, share_who_trained
+from grisk_cli.genotypes.match import WITHOUT_CALLS, Match
+from grisk_cli.genotypes.overlap import share_who_trained
 from grisk_cli.genotypes.sums import AlignedWeights
 from grisk_cli.runtime.notes import quietly
 from grisk_cli.runtime.resources import require_memory, require_within_limit
@@ -27,8 +23,8 @@ from grisk_cli.scoring.accounts import Account, what_is_added
 from grisk_cli.scoring.ancestry import ancestry_among, unlike_controls
 from grisk_cli.scoring.extras import Job
 from grisk_cli.scoring.options import Scoring
+from grisk_cli.scoring.pairing import Pairing
 from grisk_cli.scoring.queue import Request, ScoreQueue
-from grisk_cli.scoring.repeats import drop_absent_repeats, settle_repeats
 
 log = logging.getLogger(__name__)
 
@@ -44,12 +40,9 @@ class Scorer:
         fileset.people.require_values(trait)
         self._fileset, self._options, self._trait = fileset, options or Scoring(), trait
         self._scored, self._panel = ScoreQueue(fileset), ScoreQueue(reference) if reference else None
+        self.pairing = Pairing(self._scored.matcher, self._panel.matcher if self._panel else None, self._options)
         self._jobs: dict[str, Job] = {}
         self._refusals: dict[str, str] = {}
-
-    @cached_property
-    def _roster(self) -> Roster:
-        return Roster(self._fileset)
 
     def add(
         self, name: str, model: Model, exposures: Sequence[Variable] = (), covariates: Sequence[Variable] = ()
@@ -59,11 +52,11 @@ class Scorer:
         self._fileset.people.require_values(*exposures, *covariates)
         self._check(name, model)
         calibrations = self._calibrations(name, model, covariates)
-        model, match = self._match(name, model, matcher)
-        self._drop_unscorable(name, match)
+        model, match = self.pairing.match(name, model, matcher)
+        self.pairing.drop_unscorable(name, match)
         frequency, panel_match = model.frequency, None
         if panel:
-            model, panel_match = self._match(f"{name} in the reference", model, panel.matcher)
+            model, panel_match = self.pairing.match(f"{name} in the reference", model, panel.matcher)
             frequency = panel.matcher.frequency(panel_match)
             panel_match.drop(np.flatnonzero(panel_match.found & np.isnan(frequency)), WITHOUT_CALLS)
             if model.frequency is not None:
@@ -82,7 +75,7 @@ class Scorer:
                 if self._trait and self._trait.known.any()
                 else np.ones(len(self._fileset.people), bool)
             )
-            trained = share_who_trained(model, match, self._roster, self._fileset, known)
+            trained = share_who_trained(model, match, self.pairing.roster, self._fileset, known)
 
         def request(queue: ScoreQueue, match: Match) -> Request:
             return queue.request(model, match, frequency, exposures, options)
@@ -90,7 +83,7 @@ class Scorer:
         scores = request(self._scored, match)
         comparable, among = scores, None
         if options.places_people and panel and panel_match:
-            own, theirs = self._in_both(name, model, match, panel_match, frequency, panel.matcher.fileset)
+            own, theirs = self.pairing.in_both(name, model, match, panel_match, frequency, panel.matcher.fileset)
             comparable = scores if own.found.sum() == match.found.sum() else request(self._scored, own)
             among = request(panel, theirs)
         names, added = (
@@ -113,12 +106,6 @@ class Scorer:
             unlike,
         )
         return match
-
-    def with_calls_counted(self, match: Match) -> Match:
-        """A copy in which the variants without calls are unmatched. It takes a pass of its own."""
-        counted, found = Match(match.rows.copy(), match.flags.copy()), np.flatnonzero(match.found)
-        counted.drop(found[self._scored.matcher.has_no_calls(match.rows[found])], WITHOUT_CALLS)
-        return counted
 
     def _refuse(self, account: Account, cause: str) -> None:
         account.report()
@@ -156,58 +143,6 @@ class Scorer:
                     )
                 log.warning(f"{name}: {option('or_per_sd')} replaces the model's own calibration")
         return calibrations
-
-    def _match(self, name: str, model: Model, matcher: Matcher) -> tuple[Model, Match]:
-        """The model comes back without frequencies that proved wrong, and with the parts of one effect added up."""
-        match = matcher.locate(model.variants, model.other_ids)
-        if model.unusable is not None:
-            match.drop(model.unusable, UNUSABLE)
-        if model.frequency is not None and not frequencies_hold(name, matcher, match, model.frequency, model.origin):
-            model = model.without_frequencies()
-        panel = self._panel.matcher if self._panel and matcher is not self._panel.matcher else None
-        own = matcher is self._scored.matcher and any(one.fileset == self._roster.digest for one in model.trained_on)
-        matcher.settle_strands(name, match, model.frequency, self._options.ambiguous, panel, warn=not own)
-        if isinstance(model, WeightModel):
-            model = weights = settle_repeats(model, match)
-            if self._panel or weights.frequency is not None:
-                drop_absent_repeats(weights, match)
-        return model, match
-
-    def _drop_unscorable(self, name: str, match: Match) -> None:
-        matcher, options = self._scored.matcher, self._options
-        if (
-            matcher.on_y.any()
-            and not self._fileset.people.sex.any()
-            and (on_y := match.found & matcher.on_y[match.rows]).any()
-        ):
-            log.warning(f"{name}: no one's sex is known, so {counted(on_y.sum(), 'variant')} on Y cannot be scored")
-            match.drop(np.flatnonzero(on_y), WITHOUT_CALLS)
-        if options.min_info is not None:
-            found = np.flatnonzero(match.found)
-            match.drop(found[~well_imputed(self._fileset, match.rows[found], options.min_info)], LOW_INFO)
-
-    def _in_both(
-        self, name: str, model: Model, match: Match, panel_match: Match, frequency: np.ndarray | None, panel: Fileset
-    ) -> tuple[Match, Match]:
-        """The two matches, cut down to the variants that both filesets have."""
-        if model.exposures:
-            raise UsageError(
-                f"{name} uses exposures, which a reference panel does not have; leave out {option('reference')}"
-            )
-        if len(self._fileset.people) >= LEAST_PEOPLE:  # among a few, a variant may lack calls by chance
-            match = self.with_calls_counted(match)
-        both = match.found & panel_match.found
-        own, theirs = (Match(np.where(both, one.rows, -1), one.flags) for one in (match, panel_match))
-        account = Account(f"{name} in both filesets", model, own, frequency)
-        account.report()
-        if account.coverage.falls_short(self._options.min_match):
-            shortfall = account.coverage.shortfall("both the fileset and the reference", self._options.min_match)
-            raise GriskError(
-                f"{name}: too little of it is in the reference: {shortfall}; "
-                f"{checks.likely_cause(model, panel_match, panel)}"
-            )
-        log.info(f"{name}: z and percentile are against the {len(panel.people):,} people of the reference")
-        return own, theirs
 
     def _stop_at_refusals(self, remedies: Sequence[str]) -> None:
         if self._refusals and not (self._options.skip_unmatched and self._jobs):

@@ -1,5 +1,6 @@
 """Finding relatives, and keeping them together."""
 
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 
 from grisk_cli import api
+from grisk_cli.population.kinship import Screen, bits_of
 from grisk_cli.population.relatives import resampler_for
 from tests.driving import SHARED, grisk, needs_plink, needs_public_data, plink, read_table
 from tests.oracles import calls_of, children_of, closed_colony, linked_calls, load, make, save, sibships
@@ -32,6 +34,16 @@ def test_kinships_are_kings_and_the_second_degree_is_found():
     pairs = [(0, 301), (0, 302), (1, 301), (2, 302), (3, 303), (301, 302)]
     assert list(zip(found.IID1, found.IID2, strict=True)) == [(f"p{one}", f"p{other}") for one, other in pairs]
     assert np.allclose(found.KINSHIP, [king(calls[one], calls[other]) for one, other in pairs])
+
+
+def test_the_screens_quick_bound_loses_no_pair_whatever_is_missing():
+    rng = np.random.default_rng(5)
+    calls = closed_colony(rng, rng.uniform(0.1, 0.9, 2500), 25, 4)
+    calls = np.where(rng.random(calls.shape) < rng.choice([0, 0.05, 0.6], (len(calls), 1)), np.nan, calls)
+    fileset = api.open_fileset(make("set", calls))
+    screen = Screen(bits_of(fileset, np.arange(2500), np.arange(len(calls))), fileset.people)
+    close = {pair for pair in combinations(range(len(calls)), 2) if king(*calls[list(pair)]) > screen.least - 0.033}
+    assert len(close) > 150 and set(zip(*screen.candidates(), strict=True)) == close
 
 
 @pytest.mark.parametrize("count", [150, 600, 3000])

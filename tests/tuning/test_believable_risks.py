@@ -71,6 +71,10 @@ def test_one_model_is_calibrated_with_its_covariates(study):
     assert np.allclose(scores["SCORE:probability"], fit.predict(), atol=1e-6)
     assert grisk(f"score --bfile {study}.test", model).table.SCORE.equals(scores.SCORE)
     assert "age" in refused(f"score --bfile {study}.test {RISK}", model)
+    Path("a.tsv").write_text(model)
+    Path("b.tsv").write_text(model)
+    both = shell(f"grisk score a.tsv b.tsv --bfile {study}.test --covar <(cat c.tsv) {RISK}").table
+    assert np.allclose(both["b:probability"], fit.predict(), atol=1e-6)
     table.assign(age=12 * table.age).to_csv("c.tsv", sep="\t", index=False)
     assert "same unit" in refused(f"score --bfile {study}.test --covar c.tsv {RISK}", model)
 

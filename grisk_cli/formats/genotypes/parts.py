@@ -56,7 +56,8 @@ def _add(source: str, chunks: Iterable[Variants], autosomes: int, add: Callable[
     for chunk in chunks:
         distinct = [chromosome_name(label) for label in distinct_labels(chunk.chrom).to_pylist()]
         if beyond := [label for label in distinct if label.isdecimal() and int(label) > autosomes + 4]:
-            raise GriskError(f"{source} has chromosome {beyond[0]}, above {autosomes + 4}; {species_hint()}")
+            name = chunk.name(int(is_among(chromosome_names(chunk.chrom), beyond[:1]).argmax()))
+            raise GriskError(f"{source} has chromosome {beyond[0]}, above {autosomes + 4}, at {name}; {species_hint()}")
         rows = add(chunk.with_autosomes(autosomes))
         if "24" in distinct:
             on_24 += rows[is_among(chromosome_names(chunk.chrom), ["24"])][: 200 - len(on_24)].tolist()

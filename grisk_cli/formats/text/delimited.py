@@ -1,10 +1,5 @@
-"""The one reader for delimited text.
+"""The one reader for delimited text: its header, and its rows in chunks for the thread pool."""
 
-Text is cut into chunks of whole lines, which Arrow parses in the thread pool. A chunk that is not
-regular (ragged, commented or wrong) is split line by line, which also names the line at fault.
-"""
-
-import io
 import itertools
 import logging
 from collections.abc import Callable, Collection, Iterator
@@ -13,13 +8,11 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
-from grisk_cli.data.texts import as_mask
 from grisk_cli.errors import EmptyFileError, GriskError, counted, suggestion
-from grisk_cli.formats.text.cells import MISSING_WORDS, Rows
+from grisk_cli.formats.text.cells import Rows
+from grisk_cli.formats.text.chunks import ChunkParser, lines_of
 from grisk_cli.formats.text.dialect import (
-    WHITESPACE,
     Dialect,
     HeaderTest,
     column_key,
@@ -27,7 +20,6 @@ from grisk_cli.formats.text.dialect import (
     headerless_dialect,
     is_blank,
     is_comment,
-    squeezed,
 )
 from grisk_cli.formats.text.streams import open_input, reading_errors
 from grisk_cli.runtime.files import STANDARD, Path, display_name
@@ -38,10 +30,6 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 _HEAD_ROWS = 40
 _LONGEST_LINE = 1 << 21
-
-
-def _lines(data: bytes) -> list[str]:
-    return list(io.StringIO(data.decode("utf-8-sig"), newline=None))
 
 
 class TextTable:
@@ -77,7 +65,7 @@ class TextTable:
         while rows < _HEAD_ROWS and len(head) < 1 << 22 and (line := self._rest_of_line()):
             head += line
             rows += not line.startswith(b"#") and bool(line.strip())
-        return _lines(head)
+        return lines_of(head)
 
     def _rest_of_line(self) -> bytes:
         """Up to the next line feed, which is the whole file where lines end in CR alone."""
@@ -229,73 +217,5 @@ class TextTable:
                 return
 
     def _parse(self, before: int, data: bytes, text: Collection[int], numeric: Collection[int]) -> Rows:
-        wanted = sorted({*text, *numeric})
-        columns = self._parse_regular(data, wanted, set(numeric) - set(text))
-        if columns is None and numeric:
-            columns = self._parse_regular(data, wanted, set())
-        if columns is None:
-            cells = [cells for _, cells in self._split(before, data)]
-            columns = [pa.array([row[place] for row in cells], pa.string()) for place in wanted]
-
-        def line_of(row: int) -> int:
-            return next(itertools.islice(self._split(before, data), row, None))[0]
-
-        return Rows(self.source, self.names, dict(zip(wanted, columns, strict=True)), line_of, self._dialect.delimiter)
-
-    def _parse_regular(self, data: bytes, wanted: list[int], numeric: set[int]) -> list[pa.Array] | None:
-        """Arrow's reading of a chunk, unless `_split` would read it otherwise."""
-        delimiter, spaced = self._dialect.delimiter, b" " in data
-        if delimiter == WHITESPACE:
-            mixed = spaced and b"\t" in data
-            data, delimiter = data.replace(b"\t", b" ") if mixed else data, " " if spaced else "\t"
-            size, data = len(data), squeezed(data, delimiter)
-            if self._dialect.quoted and (mixed or len(data) < size):  # the spaces may be a cell's own
-                return None
-        names = [str(place) for place in range(len(self.names))]
-        types = {names[place]: pa.float64() if place in numeric else pa.string() for place in wanted}
-        try:
-            table = csv.read_csv(
-                pa.BufferReader(data),
-                csv.ReadOptions(use_threads=False, column_names=names, block_size=min(len(data) + 1, 1 << 30)),
-                csv.ParseOptions(
-                    delimiter=delimiter,
-                    quote_char='"' if self._dialect.quoted else False,
-                    newlines_in_values=self._dialect.quoted,
-                ),
-                csv.ConvertOptions(include_columns=list(types), column_types=types, null_values=MISSING_WORDS),
-            )
-        except pa.ArrowInvalid:
-            return None
-        columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
-        if spaced and delimiter != " ":
-            columns = [pc.utf8_trim_whitespace(column) if column.type == pa.string() else column for column in columns]
-        return None if self._has_row_to_skip(wanted, columns) else columns
-
-    def _has_row_to_skip(self, wanted: list[int], columns: list[pa.Array]) -> bool:
-        """Whether a row may be empty, or a repeat of the header from joined files."""
-        suspect = np.ones(len(columns[0]), bool)
-        for place, column in zip(wanted, columns, strict=True):
-            textual = column.type == pa.string()
-            suspect &= as_mask(
-                pc.or_(pc.equal(column, ""), pc.equal(column, self.names[place])) if textual else column.is_null()
-            )
-            if not suspect.any():
-                return False
-        return True
-
-    def _split(self, before: int, data: bytes) -> Iterator[tuple[int, list[str]]]:
-        """Each row's line number and cells."""
-        lines, width = _lines(data), len(self.names)
-        for number, cells in self._dialect.rows(lines):
-            if not any(cells) or (self.has_header and cells == self.names):
-                continue
-            if len(cells) == width or (len(cells) > width and (self._fixed or not any(cells[width:]))):
-                yield before + number, cells
-            elif not is_comment(lines[number - 1]):
-                cut = len(cells) < width and not lines[number - 1].endswith("\n")
-                cause = (
-                    "the table is cut off, or the command that wrote it failed" if cut else "mend or remove the line"
-                )
-                raise GriskError(
-                    f"{self.source}, line {before + number}: {len(cells)} fields where {width} are expected; {cause}"
-                )
+        parser = ChunkParser(self.source, self.names, self._dialect, self.has_header, self._fixed)
+        return parser.parse(before, data, text, numeric)

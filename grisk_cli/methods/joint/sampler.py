@@ -15,8 +15,8 @@ from grisk_cli.data.people import Trait
 from grisk_cli.errors import option
 from grisk_cli.genotypes.fileset import Fileset
 from grisk_cli.genotypes.ploidy import is_autosomal
+from grisk_cli.kernels.bits import aligned_zeros
 from grisk_cli.kernels.gibbs import sweep
-from grisk_cli.kernels.lookup import aligned_zeros
 from grisk_cli.kernels.mixture import SIZES
 from grisk_cli.methods.sampling.chains import CHAINS, learn, settle
 from grisk_cli.methods.sampling.prior import Prior, commonness
