@@ -26,6 +26,11 @@ workflow() {
 if [ "$1" = local ]; then
     workflow --cores 2 || { tail snakemake.log; exit 1; }
     same_scores results "The workflow"
+    if snakemake -s "$here/Snakefile" --dry-run --config 'test=test/chr*.pgen' train=panel refrence=world > typo.log 2>&1; then
+        echo "The workflow took a misspelt setting" >&2
+        exit 1
+    fi
+    grep -q "no setting refrence" typo.log
     exit
 fi
 

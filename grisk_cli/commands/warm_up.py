@@ -53,7 +53,7 @@ def warm_up(inputs: Inputs) -> None:
 
     cache_folder()
     root = click.get_current_context().find_root().command
-    logging.getLogger(__name__).info("compiling, which takes about half a minute")
+    logging.getLogger(__name__).info("compiling what the cache lacks, in at most about half a minute")
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         write_specimens(Path())
         for line in _REHEARSAL.strip().splitlines():

@@ -7,6 +7,8 @@ import numpy as np
 
 from grisk_cli.kernels.formulas import normal_neg_log10_p
 
+_LEVEL = 1e-3  # a last step's gain in deviance. Where the classes are wholly apart, Firth's likelihood has a plateau.
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:
@@ -35,7 +37,7 @@ def _newton(
 ) -> Fit:
     """Converged when no person's log odds still move, which under separation never happens."""
     log_odds, errors = coefficients @ design + offset, np.full(len(design), np.nan)
-    for _ in range(500 if firth else 30):
+    for left in reversed(range(500 if firth else 30)):
         chance = sigmoid(log_odds)
         residual, weighted = outcome - chance, design * (chance * (1 - chance))
         try:
@@ -53,7 +55,7 @@ def _newton(
             break
         damping = 1.0 if size < 1 else _damping(log_odds, change, outcome, *((4 / size, 10) if firth else (1, 1e-6)))
         coefficients, log_odds = coefficients + damping * step, log_odds + damping * change
-        if size < 1e-6:
+        if size < 1e-6 or (firth and not left and change @ residual < _LEVEL):
             errors = np.sqrt(np.diag(covariance))
             break
     return Fit(coefficients, errors, deviance(log_odds, outcome), firth)

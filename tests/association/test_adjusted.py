@@ -103,6 +103,18 @@ def test_genotypic_fits_of_rare_genotypes_are_firths_and_keep_the_likelihood_rat
     assert np.isnan(table.BETA_HOM[3])
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_variant_that_wholly_divides_the_classes_has_a_fit(seed):
+    rng = np.random.default_rng(seed)
+    outcome = rng.integers(2, size=1500)
+    values = rng.normal(size=(10, 1500)) + 0.3 * outcome
+    fileset = api.open_fileset(make("set", 2.0 * outcome[:, None]))
+    covariates = [api.Variable(f"c{number}", row) for number, row in enumerate(values)]
+    row = api.associate(fileset, api.Trait("y", outcome), covariates).to_pandas().iloc[0]
+    beta, error = firth_fit(sm.add_constant(np.column_stack([*values, 2 * outcome])), outcome)
+    assert row.FIT == "firth" and abs(abs(row.BETA) - beta[-1]) < error[-1]
+
+
 def test_students_tail_continues_past_underflow():
     from scipy.integrate import quad
 

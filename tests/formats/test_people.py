@@ -54,6 +54,8 @@ def test_trait_codings(people, cells, case, expected):
         ("subject,y\np0,1\np1,2\n", "`id_name`"),
         ('IID,y\np0,"1,234"\np1,"2,500"\n', "thousands or decimals"),
         ("IID\ty\tz\np0\t1\t1\np1\t2\t1\np2\t1", "line 4: 2 fields where 3"),
+        ("FID IID y\np0\tp0\t1\np1\t\t2 1\n", "line 3: its tabs and its spaces give different columns"),
+        ("   IID  y\n0  p0  1\n1  p1  2\n2  p2  1\n", "leave out any row numbers"),
     ],
 )
 def test_an_unclear_trait_table_is_refused(people, text, cause):

@@ -24,9 +24,17 @@ from grisk_cli.formats.text.dialect import (
     squeezed,
 )
 
+_EMPTY_CELLS = (b"\t\t", b"\t\n", b"\t\r", b"\n\t")  # if tabs are the delimiter
+
 
 def lines_of(data: bytes) -> list[str]:
     return list(io.StringIO(data.decode("utf-8-sig"), newline=None))
+
+
+def _shifts(line: str, words: list[str]) -> bool:
+    """Whether an empty cell between tabs is made up for by a space within another."""
+    cells = [cell.strip() for cell in line.split("\t")]
+    return 1 < sum(map(bool, cells)) < len(cells) == len(words) and all(words)
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,8 @@ class ChunkParser:
         delimiter, spaced = self.dialect.delimiter, b" " in data
         if delimiter == WHITESPACE:
             mixed = spaced and b"\t" in data
+            if mixed and not self.fixed and any(gap in data for gap in _EMPTY_CELLS):
+                return None
             data, delimiter = data.replace(b"\t", b" ") if mixed else data, " " if spaced else "\t"
             size, data = len(data), squeezed(data, delimiter)
             if self.dialect.quoted and (mixed or len(data) < size):  # the spaces may be a cell's own
@@ -99,12 +109,19 @@ class ChunkParser:
             if not any(cells) or (self.has_header and cells == self.names):
                 continue
             if len(cells) == width or (len(cells) > width and (self.fixed or not any(cells[width:]))):
+                if self.dialect.delimiter == WHITESPACE and not self.fixed and _shifts(lines[number - 1], cells):
+                    raise GriskError(
+                        f"{self.source}, line {before + number}: its tabs and its spaces give different columns; "
+                        "use tabs alone between cells, in the header too"
+                    )
                 yield before + number, cells
             elif not is_comment(lines[number - 1]):
                 cut = len(cells) < width and not lines[number - 1].endswith("\n")
                 cause = (
                     "the table is cut off, or the command that wrote it failed" if cut else "mend or remove the line"
                 )
+                if len(lines) > 2 and all(len(row) == width + 1 for _, row in self.dialect.rows(lines[:40])):
+                    cause = "so have the next rows, as if a column had no name; name it, or leave out any row numbers"
                 raise GriskError(
                     f"{self.source}, line {before + number}: {len(cells)} fields where {width} are expected; {cause}"
                 )
