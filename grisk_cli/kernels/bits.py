@@ -37,6 +37,20 @@ def popcount(typing_context: Any, word: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Start to load the cache line at a flat index into a contiguous array."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, number = pointer_to(context, builder, array, args[0], args[1], ir.IntType(8)), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[number] * 3])
+        reading_data = number(0), number(3), number(1)  # a read, to be kept, and not of code
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *reading_data])
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64), generate
+
+
+@intrinsic
 def load_word(typing_context: Any, array: Any, offset: Any) -> Any:
     """The eight bytes at any offset into a contiguous byte array."""
 

@@ -10,9 +10,11 @@ import math
 
 import numpy as np
 
-from grisk_cli.kernels.bits import subtract_by_bits, sum_by_bits
+from grisk_cli.kernels.bits import LANES, prefetch, subtract_by_bits, sum_by_bits
 from grisk_cli.kernels.jit import kernel
 from grisk_cli.kernels.mixture import SIZES, peak_of, pick, shrinkage_of, weigh
+
+_AHEAD = 256  # words of a later variant that are fetched early
 
 
 @kernel
@@ -43,7 +45,15 @@ def sweep(
     total = residual.astype(np.float64).sum()
     dots, shrunk, chances, change = np.empty(modes), np.empty(modes), np.empty_like(odds), np.empty(3, np.float32)
     for turn in range(len(visits)):
-        v = visits[turn]
+        v, later = visits[turn], visits[min(turn + 2, len(visits) - 1)]
+        for word in range(0, min(2 * words, _AHEAD), LANES):  # the CPU cannot foresee a jump over resting variants
+            prefetch(planes, 2 * later * words + word)
+        prefetch(codings, later * modes * (3 + modes))
+        prefetch(codings, (later + 1) * modes * (3 + modes) - 1)
+        prefetch(sums, later * (modes + 2))
+        prefetch(z2, later * modes)
+        prefetch(effects, later)
+        prefetch(factors, later)
         if complete[v]:
             both, high, _ = sum_by_bits(residual, planes, 2 * v * words, (2 * v + 1) * words, words, 2)
             low = both

@@ -7,13 +7,15 @@ import pytest
 import statsmodels.api as sm
 
 from grisk_cli import api
-from grisk_cli.methods.joint.sampler import CodedStudy, Problem, StudyChain
+from grisk_cli.methods.joint import sampler
+from grisk_cli.methods.joint.coding import CodedStudy, Problem
+from grisk_cli.methods.joint.sampler import StudyChain
 from grisk_cli.methods.sampling import chains
 from grisk_cli.methods.sampling.prior import Prior
 from grisk_cli.methods.summary.likelihood import Block
 from grisk_cli.methods.summary.sampler import BlockChain
 from grisk_cli.stats.inverse import inverse
-from tests.oracles import make, random_calls
+from tests.oracles import linked_calls, make, random_calls
 
 LADDER, POWER = np.array([0.5, 2, 5, 15, 50, 150, 500]), 0.6
 ODDS = np.array([[0.1, 0.05, 0.1, 0.02, 0.05, 0.01, 0.02], *[[0.02, 1e-9, 0.01, 1e-9, 0.03, 1e-9, 0.001]] * 2])
@@ -133,3 +135,18 @@ def test_the_inverse_of_a_nearly_singular_matrix(size):
     factors = np.random.default_rng(5).normal(size=(size, 12))
     matrix = factors @ factors.T / 12 + 0.02 * np.eye(size)
     assert np.allclose(inverse(matrix.astype(np.float32)), np.linalg.inv(matrix), atol=0.02)
+
+
+def test_the_rests_of_a_large_fit_keep_a_polygenic_score_and_its_scale(monkeypatch):
+    rng = np.random.default_rng(8)
+    calls = linked_calls(rng, 4000, rng.uniform(0.1, 0.9, 4000), np.full(4000, 0.8))
+    genetic = calls @ (rng.normal(size=4000) * (rng.random(4000) < 0.1))
+    genetic /= genetic.std()
+    train, test = (api.open_fileset(make(name, part)) for name, part in zip("ab", np.split(calls, 2), strict=True))
+    trait, fits = api.Trait("q", genetic[:2000] + rng.normal(size=2000), binary=False), []
+    for resting in (60_000, 500):
+        monkeypatch.setattr(sampler, "_RESTING", resting)
+        scores = api.score(api.refit_weights(None, api.Choice(), "joint", train, trait), test).columns["SCORE"]
+        fits.append((np.corrcoef(scores, genetic[2000:])[0, 1], np.polyfit(scores, genetic[2000:], 1)[0]))
+    (usual, _), (rested, slope) = fits
+    assert usual > 0.55 and rested != usual and rested > usual - 0.015 and 0.85 < slope < 1.15

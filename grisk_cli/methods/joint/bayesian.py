@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from grisk_cli.data.models import WeightModel
-from grisk_cli.methods.joint.sampler import Problem, fit_joint
+from grisk_cli.methods.joint.coding import Problem
+from grisk_cli.methods.joint.sampler import fit_joint
 from grisk_cli.methods.joint.study import JointStudy
 from grisk_cli.methods.training import Training
 

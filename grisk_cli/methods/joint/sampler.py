@@ -5,40 +5,28 @@ unit noise (probit).
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from grisk_cli.data.copies import allele_frequency
-from grisk_cli.data.inheritance import CODINGS
-from grisk_cli.data.people import Trait
 from grisk_cli.errors import option
 from grisk_cli.genotypes.fileset import Fileset
-from grisk_cli.genotypes.ploidy import is_autosomal
 from grisk_cli.kernels.bits import aligned_zeros
 from grisk_cli.kernels.gibbs import sweep
 from grisk_cli.kernels.mixture import SIZES
+from grisk_cli.methods.joint.coding import CodedStudy, Problem
 from grisk_cli.methods.sampling.chains import CHAINS, learn, settle
-from grisk_cli.methods.sampling.prior import Prior, commonness
+from grisk_cli.methods.sampling.prior import Prior
 from grisk_cli.runtime.parallel import settings, spans
 from grisk_cli.runtime.resources import require_memory
 from grisk_cli.stats.units import standard_deviation
 
-_CODINGS = np.array(list(CODINGS.values()))  # by copies of the minor allele
 _ROUNDS, _SWEEPS = 24, 336  # to learn the prior, and then for each chain
 _MOMENTUM = 0.7  # most variants rest through a round
 _LARGEST = 0.1  # the variance of the largest effects, relative to the noise
 _REST = 8  # an unlikely variant is visited once in this many sweeps; which are unlikely is fixed after the burn-in
-_RESTING, _LONGEST_REST = 60_000, 64  # the rest is that long for each so many variants, up to a limit
-_LEAST_CARRIERS = 5  # for a dominant or recessive mode to differ from the others
-
-
-@dataclass(frozen=True, eq=False)
-class Problem:
-    """One trait to fit, with its covariates as `covariate_basis` gives them."""
-
-    trait: Trait
-    basis: np.ndarray
+# In a large fit the rests start after a few sweeps. Once the prior is learnt they are longer, by _REST for each so many
+# variants. Longer ones before that would leave too little of a polygenic trait in the prior.
+_FULL_SWEEPS, _RESTING, _LONGEST_REST = 4, 60_000, 64
 
 
 def _at_a_time() -> int:
@@ -55,46 +43,20 @@ def require_room(fileset: Fileset) -> None:
     )
 
 
-def standardised_codings(counts: np.ndarray, additive_only: np.ndarray) -> np.ndarray:
-    """(variants, modes, 3) centred values with a sum of squares of 1, or zeros for a mode that is ruled out."""
-    minor_is_first = (counts[:, 2] <= counts[:, 0])[:, None, None]
-    values = np.where(minor_is_first, _CODINGS, _CODINGS[:, ::-1])
-    values = (
-        values
-        - (values * counts[:, None]).sum(axis=2, keepdims=True) / np.maximum(counts.sum(axis=1), 1)[:, None, None]
-    )
-    squares = (values**2 * counts[:, None]).sum(axis=2)
-    usable = squares > 1e-9
-    usable[:, 1:] &= ~(additive_only | (counts.min(axis=1) < _LEAST_CARRIERS))[:, None]
-    return values * (usable / np.sqrt(np.maximum(squares, 1e-9)))[..., None]
-
-
-class CodedStudy:
-    """One problem's variants as the kernel takes them. Its chains share them."""
-
-    def __init__(self, fileset: Fileset, planes: np.ndarray, problem: Problem, additive: bool) -> None:
-        known, variants = problem.trait.known, np.arange(len(fileset.variants))
-        self.planes, self.problem, self.places = planes, problem, fileset.columns[known]
-        self.counts = counts = fileset.count(variants, fileset.subsets(known[None]))[:, 0]
-        values = standardised_codings(counts, ~is_autosomal(fileset.variants))[:, : 1 if additive else None]
-        products = (values * counts[:, None]) @ values.transpose(0, 2, 1)
-        self.codings = np.concatenate([values, products], axis=2, dtype=np.float32)
-        self.complete, self.commonness = (
-            counts.sum(axis=1) == known.sum(),
-            commonness(np.nan_to_num(allele_frequency(counts))),
-        )
-        self.included = np.packbits(np.isin(np.arange(64 * planes.shape[2]), self.places), bitorder="little").view(
-            np.uint64
-        )
+def _share_of(chosen: np.ndarray, turn: int, turns: int) -> np.ndarray:
+    return turn + turns * np.flatnonzero(chosen[turn::turns])
 
 
 class StudyChain:
-    def __init__(self, design: CodedStudy, rng: np.random.Generator) -> None:
+    def __init__(self, design: CodedStudy, rng: np.random.Generator, number: int = 0) -> None:
         self._design, self._rng, trait = design, rng, design.problem.trait
         (count, modes, _), outcome = design.codings.shape, trait.values[trait.known]
         self._states, self._effects = np.zeros(count, np.uint8), np.zeros(count)
         self._z2, self._sums = np.zeros((count, modes), np.float32), np.zeros((count, modes + 2), np.float32)
         self._turns, self._sweeps = [np.arange(count, dtype=np.int32)], 0  # the variants to visit, sweep by sweep
+        self._witnesses: list[tuple[int, slice | np.ndarray]] = [(1, slice(None))]  # teach the prior, by these weights
+        self._number = number
+        self._chances, self._is_large = np.ones(count), count >= 2 * _RESTING
         self._unit = 1.0 if trait.binary else standard_deviation(outcome)
         self._sign, self._noise = 2 * outcome - 1, 1.0
         self._liability = np.zeros(len(outcome)) if trait.binary else (outcome - outcome.mean()) / self._unit
@@ -132,21 +94,34 @@ class StudyChain:
             variances = prior.sizes[self._states[active] % SIZES] * factors[active]
             self._redraw_people((self._effects[active] ** 2 / variances).sum(), len(active))
             self._sweeps += 1
+            if self._is_large and len(self._turns) == 1 and self._sweeps == _FULL_SWEEPS:
+                self._rest_the_unlikely()
+
+    def _take_turns(self, rest: int) -> np.ndarray:
+        """Visit the unlikely variants once in so many sweeps, and return which are likely."""
+        likely = self._chances > min(2 * self._chances.mean() * (rest / _REST) ** 0.5, 0.2)
+        always, shares = np.flatnonzero(likely), (_share_of(~likely, turn, rest) for turn in range(rest))
+        self._turns = [np.sort(np.append(always, share)).astype(np.int32) for share in shares]
+        return likely
+
+    def _rest_the_unlikely(self) -> None:
+        self._chances = self._sums[:, -2] / np.maximum(self._sums[:, -1], 1)
+        likely = self._take_turns(_REST)
+        if self._is_large:  # the chains hardly differ in the unlikely ones, so each speaks for its share
+            self._witnesses = [(1, np.flatnonzero(likely)), (CHAINS, _share_of(~likely, self._number, CHAINS))]
+
+    def lengthen_rests(self) -> None:
+        self._take_turns(int(np.clip(len(self._chances) // _RESTING * _REST, _REST, _LONGEST_REST)))
 
     def forget(self) -> None:
-        """The variants that have been unlikely are from now on visited in turns."""
-        chances, everyone = (
-            self._sums[:, -2] / np.maximum(self._sums[:, -1], 1),
-            np.arange(len(self._sums), dtype=np.int32),
-        )
-        rest = min(_REST * max(len(chances) // _RESTING, 1), _LONGEST_REST)
-        likely = chances > min(2 * chances.mean() * (rest / _REST) ** 0.5, 0.2)
-        self._turns = [everyone[likely | (everyone % rest == turn)] for turn in range(rest)]
+        self._rest_the_unlikely()
         self._sums[:] = self._fitted[:] = self._sweeps = 0
 
     def evidence(self, prior: Prior) -> np.ndarray:
-        precisions = self._design.codings[..., 3:].diagonal(axis1=1, axis2=2)
-        return prior.evidence(self._z2, precisions, self._design.commonness)
+        given = self._z2, self._design.precisions, self._design.commonness
+        return np.sum(
+            [weight * prior.evidence(*(one[rows] for one in given)) for weight, rows in self._witnesses], axis=0
+        )
 
     @staticmethod
     def covariances(chains: Sequence["StudyChain"]) -> np.ndarray:
@@ -174,13 +149,15 @@ def fit_joint(
     for part in spans(len(problems), _at_a_time()):
         designs = [CodedStudy(fileset, planes, problem, inheritance == "additive") for problem in problems[part]]
         chains = [
-            [StudyChain(design, np.random.default_rng([seed, number, chain])) for chain in range(CHAINS)]
+            [StudyChain(design, np.random.default_rng([seed, number, chain]), chain) for chain in range(CHAINS)]
             for number, design in enumerate(designs, part.start)
         ]
         priors = [
             Prior.first(len(planes), _LARGEST * len(design.places), design.codings.shape[1]) for design in designs
         ]
         priors = learn(priors, [[(chain, 1 / CHAINS) for chain in own] for own in chains], _ROUNDS, _MOMENTUM)
+        for chain in (chain for own in chains for chain in own):
+            chain.lengthen_rests()
         agreements = settle(priors, chains, effort * _SWEEPS, "Sampling")
         for design, own, prior, agreement in zip(designs, chains, priors, agreements, strict=True):
             convergence = agreement.require(
