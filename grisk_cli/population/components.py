@@ -1,7 +1,6 @@
 """Principal components of ancestry: fitted on unrelated people, with everyone else projected onto them."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,9 +17,6 @@ from grisk_cli.population.spectrum import Spectrum, decompose
 from grisk_cli.runtime.notes import quietly
 from grisk_cli.stats.families import unrelated
 from grisk_cli.stats.resampling import some_of
-
-if TYPE_CHECKING:
-    pass
 
 _LEAST_MAF, _REFITS = 0.05, 2
 _UNEVEN = 0.025  # the error that inbreeding may add to a person's distance; admixture adds more, and is no excuse

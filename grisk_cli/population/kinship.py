@@ -30,7 +30,7 @@ def _bits_of_few(fileset: Fileset, rows: np.ndarray, swapped: np.ndarray, people
 
 
 def _parts(fileset: Fileset, variants: int) -> list[slice]:
-    return spans(variants, 64 * int(np.clip(500_000 // fileset.width, 1, 32)))
+    return spans(variants, 64 * int(np.clip(150_000 // fileset.width, 1, 32)))
 
 
 def bits_of(fileset: Fileset, rows: np.ndarray, people: np.ndarray, swapped: np.ndarray | None = None) -> np.ndarray:

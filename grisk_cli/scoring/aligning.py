@@ -65,5 +65,7 @@ class WeightAligner:
             order <<= 32
             order |= np.arange(len(order), dtype=np.int32)
             order.sort()  # several times faster than argsort
-            whole = whole[order[order.searchsorted(0) :].astype(np.int32)]
+            order = order[order.searchsorted(0) :]
+            order &= 0xFFFFFFFF
+            whole = whole[order]
         return whole[int(whole.rows.searchsorted(np.int32(0))) :]

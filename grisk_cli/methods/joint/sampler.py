@@ -146,7 +146,9 @@ def fit_joint(
     """
     require_room(fileset)
     planes = fileset.planes(np.arange(len(fileset.variants)), np.ones(len(fileset.people), bool))
-    for part in spans(len(problems), _at_a_time()):
+
+    def fit_some(part: slice) -> Iterator[tuple[np.ndarray, np.ndarray, dict[str, str]]]:
+        """Their chains are freed before the next ones are made."""
         designs = [CodedStudy(fileset, planes, problem, inheritance == "additive") for problem in problems[part]]
         chains = [
             [StudyChain(design, np.random.default_rng([seed, number, chain]), chain) for chain in range(CHAINS)]
@@ -165,3 +167,6 @@ def fit_joint(
             )
             about = {"convergence": convergence, "frequency_power": f"{prior.power:.2f}"}
             yield np.mean([chain.weights for chain in own], axis=0), design.counts, about
+
+    for part in spans(len(problems), _at_a_time()):
+        yield from fit_some(part)
