@@ -47,7 +47,6 @@ class CodedStudy:
         values = standardised_codings(counts, ~is_autosomal(fileset.variants))[:, : 1 if additive else None]
         products = (values * counts[:, None]) @ values.transpose(0, 2, 1)
         self.codings = np.concatenate([values, products], axis=2, dtype=np.float32)
-        self.precisions = products.diagonal(axis1=1, axis2=2).astype(np.float32)
         self.complete, self.commonness = (
             counts.sum(axis=1) == known.sum(),
             commonness(np.nan_to_num(allele_frequency(counts))),

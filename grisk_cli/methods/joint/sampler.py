@@ -118,7 +118,8 @@ class StudyChain:
         self._sums[:] = self._fitted[:] = self._sweeps = 0
 
     def evidence(self, prior: Prior) -> np.ndarray:
-        given = self._z2, self._design.precisions, self._design.commonness
+        precisions = self._design.codings[..., 3:].diagonal(axis1=1, axis2=2)
+        given = self._z2, precisions, self._design.commonness
         return np.sum(
             [weight * prior.evidence(*(one[rows] for one in given)) for weight, rows in self._witnesses], axis=0
         )
